@@ -8,13 +8,13 @@ import torch
 
 from analysis.causal.erasing import erase, erase_elsewhere
 from analysis.data.samples import sample_dataset
-from app.workspace.models import BUNDLED, load_captioner, load_extractor
+from app.workspace.models import DEFAULT_MODELS, load_captioner, load_extractor
 from app.workspace.workspace import Workspace
 
 
 def main(workspace: Workspace) -> None:
     extractor, samples = load_extractor(workspace), sample_dataset()
-    captioners = [load_captioner(workspace, name) for name in BUNDLED]
+    captioners = [load_captioner(workspace, name) for name in DEFAULT_MODELS]
     pictures = [samples.picture(image_id) for image_id in samples.pictured]
     found, encoder = extractor(pictures), extractor.encoder()
     extractor.detector = None  # A removal that called it would fail.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#AA4499", "#999933")
 SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-right")
 GLYPHS = "●■▲◆▼✚▶"
-RESERVED = {"ud": 0, "ud-dic": 1, "aoa-dic": 2}
+RESERVED = {"ud": 0, "ud-dic": 1, "aoa-dic": 2, "ud-bd": 3}
 
 
 class Style(NamedTuple):

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from analysis.arrays import join, runs
+from analysis.metrics.frequencies import ORDERS, DocumentFrequencies, Ngrams
 from analysis.text.corpus import Corpus
 from analysis.text.tokens import tokenize
 
-ORDERS = 4
 CIDER_SIGMA = 6.0
 ROUGE_BETA = 1.2
 
@@ -27,7 +27,9 @@ class Roles:
     scored: np.ndarray
 
 
-def count_quality(tokens: Corpus, roles: Roles) -> dict[str, np.ndarray]:
+def count_quality(
+    tokens: Corpus, roles: Roles, frequencies: DocumentFrequencies | None = None
+) -> dict[str, np.ndarray]:
     """Counts for each caption, meaningful where it is scored. Their sums give the scores of any set of images."""
     references = np.flatnonzero(roles.reference)
     references = references[roles.image[references].argsort(kind="stable")]
@@ -44,9 +46,9 @@ def count_quality(tokens: Corpus, roles: Roles) -> dict[str, np.ndarray]:
     similarity = np.zeros(tokens.size)
     by_image = roles.image.argsort(kind="stable")
     bigrams = (lengths - 1).clip(min=0)  # What pycocoevalcap's CIDEr-D takes for a caption's length.
-    for order, (grams, owners) in enumerate(_repeated_ngrams(tokens), 1):
+    for order, ngrams in enumerate(frequencies.ngrams(tokens) if frequencies else _repeated_ngrams(tokens), 1):
         counts[f"guessed{order}"] = guessed = (lengths - order + 1).clip(min=0)
-        counts[f"matched{order}"], cosines = _overlap(grams, owners, guessed, roles, by_image, bigrams)
+        counts[f"matched{order}"], cosines = _overlap(ngrams, guessed, roles, by_image, bigrams)
         similarity += cosines
     counts["cider_d"] = 10 / ORDERS * similarity / np.bincount(caption, minlength=tokens.size).clip(min=1)
     counts["rouge_l"] = _rouge_l(tokens, caption, reference)
@@ -60,31 +62,33 @@ def bleu(sums: dict[str, np.ndarray], order: int) -> np.ndarray:
     return np.prod(precisions, axis=0) ** (1 / order) * np.exp(brevity)
 
 
-def cider_d(captions: Sequence[str], references: Sequence[Sequence[str]]) -> np.ndarray:
-    """Each caption's CIDEr-D, with document frequencies from these references.
+def cider_d(
+    captions: Sequence[str],
+    references: Sequence[Sequence[str]],
+    each: int = 1,
+    frequencies: DocumentFrequencies | None = None,
+) -> np.ndarray:
+    """The CIDEr-D of `each` captions in a row for every image. By default these references are the documents.
 
     >>> cider_d(["a dog runs by", "a dog"], [["a dog runs by"], ["two cats"]]).round(6).tolist()
     [10.0, 0.0]
     """
     texts = [*captions, *(text for group in references for text in group)]
-    images = np.arange(len(captions))
+    images = np.arange(len(references))
     reference = np.arange(len(texts)) >= len(captions)
-    image = np.concatenate([images, images.repeat([len(group) for group in references])])
-    counts = count_quality(Corpus.of(texts).split(tokenize), Roles(image, reference, ~reference))
+    image = np.concatenate([images.repeat(each), images.repeat([len(group) for group in references])])
+    counts = count_quality(Corpus.of(texts).split(tokenize), Roles(image, reference, ~reference), frequencies)
     return counts["cider_d"][: len(captions)]
 
 
-def _repeated_ngrams(tokens: Corpus) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each order, a number for every n-gram (equal n-grams get equal numbers) and the caption it is in.
-
-    One that occurs once matches nothing, and nor does a longer one that holds it, so these are left out.
-    """
+def _repeated_ngrams(tokens: Corpus) -> Iterator[Ngrams]:
+    """An n-gram that occurs once matches nothing, and nor does a longer one that holds it, so these are left out."""
     starts, grams = np.arange(len(tokens.words)), tokens.words.astype(np.int64)
     for order in range(ORDERS):
         repeated = np.flatnonzero((np.bincount(grams) > 1)[grams])
         starts, grams = starts[repeated], grams[repeated]
         owners = tokens.captions[starts]
-        yield grams, owners
+        yield Ngrams(grams, owners)
         if order + 1 < ORDERS:  # Two neighbours in one caption overlap to make an n-gram of the next order.
             first = np.flatnonzero((np.diff(starts) == 1) & (np.diff(owners) == 0))
             starts = starts[first]
@@ -92,13 +96,13 @@ def _repeated_ngrams(tokens: Corpus) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 
 
 def _overlap(
-    grams: np.ndarray, owners: np.ndarray, totals: np.ndarray, roles: Roles, by_image: np.ndarray, lengths: np.ndarray
+    ngrams: Ngrams, totals: np.ndarray, roles: Roles, by_image: np.ndarray, lengths: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """For one order: each caption's clipped matches (BLEU), and its summed similarity to the references (CIDEr-D).
 
     `totals` counts each caption's n-grams, with those that occur once and only add to its norm.
     """
-    size = len(roles.image)
+    (grams, owners, documents, among), size = ngrams, len(roles.image)
     rank, bits = np.empty_like(by_image), size.bit_length()
     rank[by_image] = np.arange(size)
     keys = grams << bits | rank[owners]
@@ -110,8 +114,10 @@ def _overlap(
     group = np.diff(gram << bits | roles.image[caption], prepend=-1).astype(bool).cumsum()
 
     scored, references = np.flatnonzero(roles.scored[caption]), np.flatnonzero(roles.reference[caption])
-    documents = np.bincount(gram[references[runs(group[references])[0]]], minlength=gram.max(initial=0) + 1)
-    rarest = np.log(np.count_nonzero(np.bincount(roles.image[roles.reference])) or 1)
+    if documents is None:
+        documents = np.bincount(gram[references[runs(group[references])[0]]], minlength=gram.max(initial=0) + 1)
+        among = int(np.count_nonzero(np.bincount(roles.image[roles.reference])))
+    rarest = np.log(among or 1)
     weight = (rarest - np.log(documents.clip(min=1)))[gram] * frequency
     once = totals - np.bincount(owners, minlength=size)
     norm = np.sqrt(np.bincount(caption, weight**2, size) + once * rarest**2)

@@ -18,12 +18,13 @@ from analysis.errors import CapLensError
 MAX_MEGABYTES = 1000  # COCO's largest file, the train instances, has under 500.
 MAX_EXPANSION = 200  # Captions and boxes shrink about tenfold under gzip; a bomb, a thousandfold.
 ALWAYS_UNPACKED = 50_000_000
+MAX_LINE = 1_000_000
 
 _NOT_SPACE = re.compile(r"\S")
 
 
 def read_text(path: Path) -> str:
-    with _opened(path) as stream:
+    with _opened(path, MAX_MEGABYTES) as stream:
         content = stream.read()
     try:
         text = content.decode(json.detect_encoding(content))
@@ -32,6 +33,18 @@ def read_text(path: Path) -> str:
     if not _NOT_SPACE.search(text):
         raise CapLensError(f"{path} is empty. Save or download it again.")
     return text
+
+
+def read_lines(path: Path, max_megabytes: int) -> Iterator[str]:
+    """The lines of a UTF-8 file too large to hold, without their endings."""
+    with _opened(path, max_megabytes) as stream:
+        for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE), b""), 1):
+            if len(line) == MAX_LINE:
+                raise CapLensError(f"{path}, line {number}, passes the limit of {MAX_LINE:,} bytes. Check the file.")
+            try:
+                yield line.decode("utf-8-sig" if number == 1 else "utf-8").rstrip("\r\n")
+            except UnicodeDecodeError as error:
+                raise _not_text(path, number) from error
 
 
 def read_json(path: Path, without: str = "") -> Any:
@@ -73,10 +86,10 @@ def parse_json(path: Path, text: str, **hooks: Any) -> Any:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[io.BufferedReader]:
+def _opened(path: Path, max_megabytes: int) -> Iterator[io.BufferedReader]:
     try:
         with path.open("rb") as stored:
-            yield io.BufferedReader(_Limited(path, stored, MAX_MEGABYTES), 1 << 20)
+            yield io.BufferedReader(_Limited(path, stored, max_megabytes), 1 << 20)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise CapLensError(f"{path} is a damaged or incomplete gzip file. Download or pack it again.") from error
     except OSError as error:
@@ -86,8 +99,8 @@ def _opened(path: Path) -> Iterator[io.BufferedReader]:
 class _Limited(io.RawIOBase):
     """A file's content, unpacked if it is gzipped, which stops at the first sign of passing a limit."""
 
-    def __init__(self, path: Path, stored: io.BufferedReader, MAX_MEGABYTES: int) -> None:
-        self.path, self.stored, self.MAX_MEGABYTES, self.size = path, stored, MAX_MEGABYTES, 0
+    def __init__(self, path: Path, stored: io.BufferedReader, max_megabytes: int) -> None:
+        self.path, self.stored, self.max_megabytes, self.size = path, stored, max_megabytes, 0
         self.packed = stored.peek(2).startswith(b"\x1f\x8b")
         self.source = gzip.GzipFile(fileobj=stored) if self.packed else stored
         self._check(path.stat().st_size)
@@ -109,9 +122,9 @@ class _Limited(io.RawIOBase):
         return size
 
     def _check(self, size: int) -> None:
-        if size > self.MAX_MEGABYTES * 1e6:
+        if size > self.max_megabytes * 1e6:
             raise CapLensError(
-                f"{self.path} is past the limit of {self.MAX_MEGABYTES:,} MB. Split it, or keep only the part you need."
+                f"{self.path} is past the limit of {self.max_megabytes:,} MB. Split it, or keep only the part you need."
             )
 
 

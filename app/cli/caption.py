@@ -19,11 +19,11 @@ def caption(
 ) -> None:
     """Caption pictures. One that cannot be read is reported, and the rest go on."""
     from app.workspace.describing import describe_files
-    from app.workspace.models import BUNDLED, load_captioner
+    from app.workspace.models import DEFAULT_MODELS, load_captioner
     from app.workspace.workspace import Workspace
 
     home = Workspace.locate(workspace)
-    captioners = [load_captioner(home, name, device) for name in dict.fromkeys(model or BUNDLED)]
+    captioners = [load_captioner(home, name, device) for name in dict.fromkeys(model or DEFAULT_MODELS)]
     with progress_bar() as progress:
         rows, problems = describe_files(pictures, captioners, progress)
     if as_json:

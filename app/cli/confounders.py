@@ -26,11 +26,11 @@ def confounders(
     opened = Picture.open(picture).decoded()
 
     from app.workspace import inspection
-    from app.workspace.models import BUNDLED, load_captioner, load_event_scorers, load_extractor
+    from app.workspace.models import DEFAULT_MODELS, load_captioner, load_event_scorers, load_extractor
     from app.workspace.workspace import Workspace
 
     home = Workspace.locate(workspace)
-    captioners = [load_captioner(home, name, device) for name in dict.fromkeys(model or BUNDLED)]
+    captioners = [load_captioner(home, name, device) for name in dict.fromkeys(model or DEFAULT_MODELS)]
     extractor = load_extractor(home, device)
     with progress_bar() as progress:
         [regions] = extractor([opened], progress)

@@ -62,9 +62,11 @@ def caption(
 ) -> None:
     """Caption a dataset's pictures with CapLens's models. Run it again to resume."""
     from app.workspace.captioning import caption_job
-    from app.workspace.models import BUNDLED
+    from app.workspace.models import DEFAULT_MODELS
 
-    _run(caption_job(_open(workspace), dataset, list(dict.fromkeys(model or BUNDLED)), split, device), background)
+    _run(
+        caption_job(_open(workspace), dataset, list(dict.fromkeys(model or DEFAULT_MODELS)), split, device), background
+    )
 
 
 @cli.command()

@@ -55,7 +55,7 @@ def evaluate(
 ) -> None:
     """Print the scorers' accuracy, and the event paper's table 2."""
     from app.workspace.events import EventLab
-    from app.workspace.models import BUNDLED
+    from app.workspace.models import DEFAULT_MODELS
 
     with progress_bar() as progress:
-        print(EventLab.open(workspace, dataset, None, device, progress, warn).evaluate(split, model or BUNDLED))
+        print(EventLab.open(workspace, dataset, None, device, progress, warn).evaluate(split, model or DEFAULT_MODELS))

@@ -17,6 +17,7 @@ COMMANDS = {  # Each is a function, or a `Typer` of subcommands.
     "associations": "app.cli.confounders:associations",
     "features": "app.cli.train:features",
     "train": "app.cli.train:train",
+    "reinforce": "app.cli.train:reinforce",
     "removals": "app.cli.removals:cli",
     "data": "app.cli.data:cli",
     "report": "app.cli.report:cli",

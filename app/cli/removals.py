@@ -26,12 +26,12 @@ def run(
     device: DeviceOption = None,
 ) -> None:
     """Run the experiment with our models. Run it again to resume, or to extend the sample."""
-    from app.workspace.models import BUNDLED
+    from app.workspace.models import DEFAULT_MODELS
     from app.workspace.removals import removal_task
     from app.workspace.workspace import Workspace
 
     with progress_bar() as progress:
-        models = list(dict.fromkeys(model or BUNDLED))
+        models = list(dict.fromkeys(model or DEFAULT_MODELS))
         warn("\n".join(removal_task(Workspace.locate(workspace), progress, dataset, models, split, pictures, device)))
     show(dataset, split, pictures, workspace=workspace)
 

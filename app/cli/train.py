@@ -1,12 +1,41 @@
-"""`caplens features` and `caplens train`."""
+"""`caplens features`, `train` and `reinforce`. Each also runs under torchrun."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from analysis.progress import silent
 from app.cli.options import DatasetArgument, DeviceOption, WorkspaceOption
 from app.cli.terminal import progress_bar, warn
+
+if TYPE_CHECKING:
+    from app.workspace.splits import Splits
+    from dic_models.captioning.card import Epoch
+
+VARIANT_HELP = (
+    "ud, ud-bd, ud-bd-s, ud-bd-cc, ud-fd-cor, ud-fd, ud-fd-ex, ud-dic, aoa or aoa-dic; for sizes, ud-4lstm or "
+    "ud-dic-{1lstm,4lstm,small-x,large-x,small-z,large-z}. Add -balanced to train on gender-balanced references."
+)
+PresetOption = Annotated[str, typer.Option(help="small, or paper for the paper's sizes and schedule.")]
+OutOption = Annotated[Path | None, typer.Option(help="Write the checkpoint here, not in the workspace.")]
+ConceptNetOption = Annotated[
+    Path | None, typer.Option(help="ConceptNet's dump, or a table of triples. Default: the bundled models'.")
+]
+EpochsOption = Annotated[int | None, typer.Option(min=1, help="Default: the preset's.")]
+RateOption = Annotated[float | None, typer.Option(min=1e-9, help="Default: the preset's.")]
+BatchOption = Annotated[int | None, typer.Option(min=1, help="Over all processes. Default: the preset's.")]
+DetectOption = Annotated[bool, typer.Option("--detect", help="Train on detected boxes, not annotated ones.")]
+FeaturesOption = Annotated[
+    list[Path] | None,
+    typer.Option(help="Bottom-up or clip features in place of pictures: a file or folder; repeat for more."),
+]
+FrequenciesOption = Annotated[
+    Literal["training", "batch"],
+    typer.Option(case_sensitive=False, help="Whose references give the reward's document frequencies."),
+]
 
 
 def features(
@@ -17,55 +46,84 @@ def features(
     device: DeviceOption = None,
 ) -> None:
     """Extract a dataset's regions into the cache. Run it again to resume."""
-    from app.workspace.models import load_extractor
-    from app.workspace.sources import open_dataset
-    from app.workspace.workspace import Workspace
-    from dic_models.regions.store import RegionStore
-
-    home = Workspace.locate(workspace)
-    whole = open_dataset(home, dataset, warn)
-    with progress_bar() as progress:
-        store = RegionStore.extract(
-            whole.split(split) if split else whole, load_extractor(home, device), annotated, progress
-        )
-    print(f"The regions of {len(store.files):,} pictures are in the cache.")
+    with opened(workspace, dataset, None, device) as splits:
+        store = splits.store(splits.dataset.split(split) if split else splits.dataset, annotated)
+    if splits.processes.leads:
+        print(f"The regions of {len(store.ids):,} pictures are in the cache.")
 
 
 def train(
     dataset: DatasetArgument,
-    variant: Annotated[str, typer.Option(help="ud, ud-dic or aoa-dic.")] = "ud-dic",
-    preset: Annotated[str, typer.Option(help="small, or paper for the paper's sizes and schedule.")] = "small",
+    variant: Annotated[str, typer.Option(help=VARIANT_HELP)] = "ud-dic",
+    preset: PresetOption = "small",
     name: Annotated[str | None, typer.Option(help="Its name in the workspace. Default: VARIANT-seedN.")] = None,
-    out: Annotated[Path | None, typer.Option(help="Write the checkpoint here, not in the workspace.")] = None,
-    conceptnet: Annotated[Path | None, typer.Option(help="A table of triples. Default: the bundled models'.")] = None,
+    out: OutOption = None,
+    conceptnet: ConceptNetOption = None,
+    features: FeaturesOption = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
-    epochs: Annotated[int | None, typer.Option(min=1, help="Default: the preset's.")] = None,
-    learning_rate: Annotated[float | None, typer.Option(min=1e-9, help="Default: the preset's.")] = None,
-    detect: Annotated[bool, typer.Option("--detect", help="Train on detected boxes, not annotated ones.")] = False,
+    epochs: EpochsOption = None,
+    learning_rate: RateOption = None,
+    batch_pictures: BatchOption = None,
+    detect: DetectOption = False,
     workspace: WorkspaceOption = None,
     device: DeviceOption = None,
 ) -> None:
-    """Train a captioner, keeping its best epoch on val. Run it again to resume."""
-    from app.workspace.sources import open_dataset
-    from app.workspace.training import model_folder, train_captioner
-    from app.workspace.workspace import Workspace
+    """Train a captioner by cross-entropy, keeping its best epoch on val. Run it again to resume."""
+    from app.workspace.training import Recipe, model_folder, plan, run
 
-    home = Workspace.locate(workspace)
-    folder = out or model_folder(home, name or f"{variant}-seed{seed}")
-    with progress_bar() as progress:
-        for epoch in train_captioner(
-            home,
-            open_dataset(home, dataset, warn),
-            folder,
-            variant=variant.lower(),
-            preset=preset.lower(),
-            seed=seed,
-            epochs=epochs,
-            learning_rate=learning_rate,
-            conceptnet=conceptnet,
-            detect=detect,
-            device=device,
-            progress=progress,
-        ):
-            warn(f"Finished an epoch: loss {epoch.loss:.3f}, val CIDEr-D {100 * epoch.val_cider_d:.1f}")
-    print(folder)
+    with opened(workspace, dataset, features, device) as splits:
+        card = plan(splits, Recipe(preset, epochs, learning_rate, batch_pictures, conceptnet, detect), variant, seed)
+        folder = out or model_folder(splits.workspace, name or f"{variant}-seed{seed}")
+        follow(splits, folder.name, run(splits, card, folder))
+    if splits.processes.leads:
+        print(folder)
+
+
+def reinforce(
+    dataset: DatasetArgument,
+    model: Annotated[str, typer.Option(help="The name or folder of a model that `caplens train` has finished.")],
+    frequencies: FrequenciesOption = "training",
+    preset: PresetOption = "small",
+    name: Annotated[str | None, typer.Option(help="The new model's name. Default: MODEL-scst.")] = None,
+    out: OutOption = None,
+    features: FeaturesOption = None,
+    epochs: EpochsOption = None,
+    learning_rate: RateOption = None,
+    batch_pictures: BatchOption = None,
+    workspace: WorkspaceOption = None,
+    device: DeviceOption = None,
+) -> None:
+    """Go on from a trained captioner with self-critical training on CIDEr-D, as a new model. Run again to resume."""
+    from app.workspace.models import find_weights
+    from app.workspace.training import Recipe, model_folder, plan_self_critical, run
+
+    with opened(workspace, dataset, features, device) as splits:
+        start = find_weights(splits.workspace, model).absolute().parent
+        recipe = Recipe(preset, epochs, learning_rate, batch_pictures, frequencies=frequencies)
+        folder = out or model_folder(splits.workspace, name or f"{start.name}-scst")
+        follow(splits, folder.name, run(splits, plan_self_critical(splits, recipe, start), folder, start))
+    if splits.processes.leads:
+        print(folder)
+
+
+@contextmanager
+def opened(workspace: Path | None, dataset: str, features: list[Path] | None, device: str | None) -> Iterator["Splits"]:
+    """The dataset for this process. Only the first of several reports to the user."""
+    from app.workspace.sources import open_dataset
+    from app.workspace.splits import Splits
+    from app.workspace.workspace import Workspace
+    from dic_models.device import choose_device
+    from dic_models.processes import launched
+
+    with launched(choose_device(device)) as processes:
+        home, leads = Workspace.locate(workspace), processes.leads
+        images = open_dataset(home, dataset, warn if leads else lambda note: None)
+        with progress_bar() if leads else nullcontext(silent) as progress:
+            yield Splits(home, images, features or [], processes, progress)
+
+
+def follow(splits: "Splits", name: str, epochs: Iterable["Epoch"]) -> None:
+    for epoch in epochs:
+        if splits.processes.leads:
+            training = f"loss {epoch.loss:.3f}" if epoch.reward is None else f"reward {100 * epoch.reward:.1f}"
+            warn(f"{name} finished an epoch: {training}, val CIDEr-D {100 * epoch.val_cider_d:.1f}")

@@ -14,15 +14,18 @@ if TYPE_CHECKING:
     from dic_models.events.scorers import EventScorers
     from dic_models.regions.extractor import Extractor
 
-BUNDLED = ("ud", "ud-dic", "aoa-dic")
+BUNDLED = ("ud", "ud-bd", "ud-dic", "aoa-dic")
+DEFAULT_MODELS = ("ud", "ud-dic", "aoa-dic")  # What commands run unless told. Users' models cannot take these names.
 EVENTS = "events"
+
+
+def bundled_folder(name: str) -> Path:
+    return ASSETS / "models" / name
 
 
 def checkpoints(workspace: Workspace) -> dict[str, Path]:
     """Each model's name and checkpoint file: the bundled ones, then those trained in this workspace."""
-    found = [ASSETS / "models" / name / WEIGHTS for name in BUNDLED] + sorted(
-        workspace.root.glob(f"models/*/{WEIGHTS}")
-    )
+    found = [bundled_folder(name) / WEIGHTS for name in BUNDLED] + sorted(workspace.root.glob(f"models/*/{WEIGHTS}"))
     return {path.parent.name: path for path in found if path.exists()}
 
 
@@ -30,7 +33,7 @@ def training_ids(workspace: Workspace) -> set[str]:
     """The COCO ids of the pictures that the bundled models were trained on."""
     from dic_models.captioning.card import Card
 
-    bundled = [path for name, path in checkpoints(workspace).items() if name in BUNDLED]
+    bundled = [path for name, path in checkpoints(workspace).items() if name in DEFAULT_MODELS]
     return {image_id for path in bundled for image_id in Card.read(path.parent).training_pictures}
 
 
@@ -46,12 +49,17 @@ def _load_extractor(workspace: Workspace, device: str | None) -> "Extractor":
     return Extractor(workspace.root / "features", choose_device(device))
 
 
-def load_captioner(workspace: Workspace, model: str, device: str | None = None) -> "RegionCaptioner":
+def find_weights(workspace: Workspace, model: str) -> Path:
     """`model` is a name from `checkpoints`, or a checkpoint's folder."""
     known = checkpoints(workspace)
     path = known.get(model) or known.get(model.lower()) or Path(model) / WEIGHTS
     if not path.exists():
         raise CapLensError(f"There is no model {model!r}. Use one of {', '.join(known)}, or a checkpoint's folder.")
+    return path
+
+
+def load_captioner(workspace: Workspace, model: str, device: str | None = None) -> "RegionCaptioner":
+    path = find_weights(workspace, model)
     return _load(path, path.stat().st_mtime_ns, load_extractor(workspace, device))
 
 

@@ -1,91 +1,115 @@
-"""Training a captioner on a dataset into the workspace."""
+"""Training captioners on a dataset into the workspace."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import Literal, TypeVar
 
+from analysis.causal.balancing import balance_gender
 from analysis.data.dataset import Dataset
 from analysis.errors import CapLensError
-from analysis.progress import Progress
 from analysis.readers.conceptnet import Triple, read_triples
-from app.workspace.models import BUNDLED, checkpoints, load_extractor
+from app.workspace.models import DEFAULT_MODELS, bundled_folder
+from app.workspace.splits import Splits
 from app.workspace.workspace import Workspace
 from dic_models.captioning.card import Card, Epoch
-from dic_models.captioning.config import PRESETS, VARIANTS
-from dic_models.captioning.vocabulary import LEADING_WORDS, MIN_WORD_COUNT, Vocabulary
-from dic_models.training.data import Part, picture_stems, usable_split
+from dic_models.captioning.config import PRESETS, Schedule, Variant, preset_named, variant_named
+from dic_models.storage import require_extractor
+from dic_models.training.data import Part, picture_stems
 from dic_models.training.loop import check_folder, train
+from dic_models.training.words import choose_vocabulary
+
+Stage = TypeVar("Stage", bound=Schedule)
+_read_triples = lru_cache(maxsize=2)(read_triples)  # The variants of a sweep share one pass over the dump.
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A preset, and what the user changes in it."""
+
+    preset: str = "small"
+    epochs: int | None = None
+    learning_rate: float | None = None
+    batch_pictures: int | None = None
+    conceptnet: Path | None = None
+    detect: bool = False
+    frequencies: Literal["training", "batch"] = "training"
+
+    def applied(self, schedule: Stage) -> Stage:
+        return replace(
+            schedule,
+            epochs=self.epochs or schedule.epochs,
+            learning_rate=self.learning_rate or schedule.learning_rate,
+            batch_pictures=self.batch_pictures or schedule.batch_pictures,
+        )
 
 
 def model_folder(workspace: Workspace, name: str) -> Path:
-    if name.lower() in BUNDLED or not re.fullmatch(r"\w[\w.+-]*", name):
+    if name.lower() in DEFAULT_MODELS or not re.fullmatch(r"\w[\w.+-]*", name):
         raise CapLensError(
             f"{name!r} cannot name a model. Use letters, digits and dashes, and no bundled model's name."
         )
     return workspace.root / "models" / name
 
 
-def train_captioner(
-    workspace: Workspace,
-    dataset: Dataset,
-    folder: Path,
-    *,
-    variant: str,
-    preset: str,
-    seed: int,
-    epochs: int | None,
-    learning_rate: float | None,
-    conceptnet: Path | None,
-    detect: bool,
-    device: str | None,
-    progress: Progress,
-) -> Iterator[Epoch]:
-    """Everything that can be refused is refused before the long extraction starts."""
-    for kind, choice, known in (("variant", variant, VARIANTS), ("preset", preset, PRESETS)):
-        if choice not in known:
-            raise CapLensError(f"There is no {kind} {choice!r}. Use one of {', '.join(known)}.")
-    sizes, schedule = PRESETS[preset]
-    schedule = replace(
-        schedule, epochs=epochs or schedule.epochs, learning_rate=learning_rate or schedule.learning_rate
-    )
-    training, validation = usable_split(dataset, "train"), usable_split(dataset, "val")
-    extractor = load_extractor(workspace, device)
-    if preset == "paper" and VARIANTS[variant].expectations and not conceptnet:
-        raise CapLensError("The paper preset needs --conceptnet: the bundled triples are a fifth of the paper's.")
-    commonsense = _commonsense(workspace, conceptnet) if VARIANTS[variant].expectations else None
-    card = Card(
-        variant=VARIANTS[variant],
-        sizes=sizes,
-        schedule=schedule,
+def plan(splits: Splits, recipe: Recipe, variant_name: str, seed: int) -> Card:
+    """The card of a cross-entropy run. Whatever can be refused is refused here, before any extraction."""
+    variant, preset = variant_named(variant_name), preset_named(recipe.preset)
+    training = _resampled(splits.usable("train"), variant)
+    splits.usable("val")
+    if variant.uses("Z", "C") and not recipe.conceptnet and (preset == PRESETS["paper"] or variant.triples != 1):
+        raise CapLensError(
+            f"{variant_name} with the {recipe.preset} preset needs --conceptnet: the bundled triples are a fifth of "
+            "the paper's, and have no weights to choose by."
+        )
+    commonsense = partial(_read_triples, recipe.conceptnet) if recipe.conceptnet else _bundled_triples
+    return Card(
+        variant=variant,
+        sizes=replace(preset.sizes, feature=splits.width),
+        schedule=recipe.applied(preset.schedule),
         seed=seed,
-        extractor=extractor.identity,
-        dataset=dataset.name,
-        training_boxes="detected" if detect or training.objects is None else "annotated",
-        vocabulary=_vocabulary(training, commonsense),
+        extractor=splits.extractor,
+        dataset=splits.dataset.name,
+        training_boxes=splits.training_boxes(recipe.detect),
+        vocabulary=choose_vocabulary(training, variant, commonsense),
         training_pictures=picture_stems(training),
     )
-    check_folder(card, folder)
-    parts = (
-        Part.extract(training, extractor, not detect, progress),
-        Part.extract(validation, extractor, False, progress),
-    )
-    return train(card, *parts, folder, extractor.device, progress)
 
 
-def _commonsense(workspace: Workspace, conceptnet: Path | None) -> list[Triple]:
-    if conceptnet:
-        return read_triples(conceptnet)
-    return list(Card.read(checkpoints(workspace)["ud-dic"].parent).vocabulary.triples)
-
-
-def _vocabulary(training: Dataset, commonsense: list[Triple] | None) -> Vocabulary:
-    vocabulary = Vocabulary.from_captions(training.references["caption"], commonsense)
-    if not set(vocabulary.words[2:]) - LEADING_WORDS:
-        raise CapLensError(f"Too few words occur {MIN_WORD_COUNT} times in {training.name}. Add training references.")
-    if commonsense is not None and not vocabulary.triples:
+def plan_self_critical(splits: Splits, recipe: Recipe, start: Path) -> Card:
+    """The card of a run that goes on from the finished cross-entropy checkpoint in `start`."""
+    card = Card.read(start)
+    require_extractor(start, card.extractor, splits.extractor)
+    if card.self_critical or not card.finished:
+        state = "has had self-critical training" if card.self_critical else "has not finished training"
+        raise CapLensError(f"{start.name} {state}. Start from a model that `caplens train` has finished.")
+    splits.usable("val")
+    schedule = replace(recipe.applied(preset_named(recipe.preset).self_critical), frequencies=recipe.frequencies)
+    pictures = card.training_pictures | picture_stems(_resampled(splits.usable("train"), card.variant))
+    if splits.dataset.name != card.dataset and pictures != card.training_pictures:
         raise CapLensError(
-            f"No commonsense triple links two frequent words of {training.name}. "
-            "Add training references, or give triples that suit them with --conceptnet."
+            f"{start.name} was trained on {card.dataset}, and its scores on val would not compare with those on "
+            f"{splits.dataset.name}. Give the dataset that it was trained on."
         )
-    return vocabulary
+    return card.model_copy(update={"self_critical": schedule, "training_pictures": pictures})
+
+
+def run(splits: Splits, card: Card, folder: Path, start: Path | None = None) -> Iterator[Epoch]:
+    if check_folder(card, folder):
+        return
+    whole = splits.part("train", annotated=card.training_boxes == "annotated")
+    kept = _resampled(whole.dataset, card.variant)
+    training = Part(kept, replace(whole.store, ids=kept.images.index.tolist()))
+    yield from train(card, training, splits.part("val"), folder, splits.processes, splits.progress, start)
+
+
+def _resampled(training: Dataset, variant: Variant) -> Dataset:
+    return balance_gender(training) if variant.gender_balanced else training
+
+
+def _bundled_triples(keywords: Collection[str]) -> dict[Triple, float]:
+    """They passed the paper's filter, so any weight above it will do."""
+    triples = Card.read(bundled_folder("ud-dic")).vocabulary.triples
+    return {triple: float("inf") for triple in triples if triple.subject in keywords and triple.object in keywords}

@@ -1,5 +1,6 @@
 """Batched beam search that writes only captions which read well, and keeps what each word looked at."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,9 +21,11 @@ from dic_models.captioning.vocabulary import (
     Vocabulary,
 )
 from dic_models.regions.batch import RegionBatch
+from dic_models.regions.store import RegionStore
 
 SEARCH_VERSION = 1  # Keys cached captions. Raise it with any change to what the search writes.
 BEAM_WIDTH = 5
+BATCH = 32
 WORD_BONUS = 0.75  # Added to a caption's log-probability for each word; without it the shortest caption wins.
 FIRST_WORDS = 5  # These earn it twice, which rules out fragments such as "a man".
 
@@ -74,6 +77,13 @@ class BeamSearch:
         self.decoder, self.vocabulary, self.width = for_decoding(decoder.eval()), vocabulary, width
         self.grammar = Grammar(vocabulary, decoder.word_bias.device)
         self.entries = self.decoder.entries()
+
+    def captions(self, store: RegionStore, ids: Sequence[str]) -> dict[str, str]:
+        found = []
+        for start in range(0, len(ids), BATCH):
+            batch = RegionBatch.of(store.load(ids[start : start + BATCH]), self.decoder.word_bias.device)
+            found += [" ".join(decoded.words) for decoded in self(batch)]
+        return dict(zip(ids, found, strict=True))
 
     @torch.inference_mode()
     def __call__(self, batch: RegionBatch) -> list[Decoded]:

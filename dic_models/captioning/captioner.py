@@ -7,15 +7,13 @@ from functools import cached_property
 from pathlib import Path
 
 from analysis.data.pictures import Picture
-from dic_models.captioning.beam import SEARCH_VERSION, BeamSearch, Decoded
+from dic_models.captioning.beam import BATCH, SEARCH_VERSION, BeamSearch, Decoded
 from dic_models.captioning.card import Card
 from dic_models.captioning.decoder import Decoder
 from dic_models.regions.batch import RegionBatch
 from dic_models.regions.extractor import Extractor
 from dic_models.regions.regions import Regions
 from dic_models.storage import WEIGHTS, read_weights, require_extractor
-
-BATCH = 32
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,16 +5,17 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from dic_models.captioning.config import Schedule, Sizes, Variant
+from dic_models.captioning.config import Schedule, SelfCritical, Sizes, Variant
 from dic_models.captioning.vocabulary import Vocabulary
 from dic_models.storage import Settings, read_settings
 
-VERSION = 1
+VERSION = 2  # Version 1 lacks only fields that have a default.
 
 
 class Epoch(BaseModel):
     loss: float
     val_cider_d: float
+    reward: float | None = None  # In a self-critical epoch, the sampled captions' mean CIDEr-D.
 
 
 class Card(Settings):
@@ -22,10 +23,19 @@ class Card(Settings):
     variant: Variant
     sizes: Sizes
     schedule: Schedule
-    training_boxes: Literal["annotated", "detected"]
+    self_critical: SelfCritical | None = None  # Its epochs follow those of `schedule` in `history`.
+    training_boxes: Literal["annotated", "detected", "given"]
     history: list[Epoch] = Field(default_factory=list)
     vocabulary: Vocabulary
 
     @classmethod
     def read(cls, folder: Path) -> "Card":
         return read_settings(folder, cls, VERSION)
+
+    @property
+    def epochs(self) -> int:
+        return self.schedule.epochs + (self.self_critical.epochs if self.self_critical else 0)
+
+    @property
+    def finished(self) -> bool:
+        return len(self.history) == self.epochs

@@ -1,23 +1,58 @@
 """What tells one captioner from another. No torch here, so a checkpoint can be described without it."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
-Dictionary = Literal["Z", "S", "X"]
-"""Commonsense triples, keywords and visual features."""
+from analysis.errors import CapLensError
+
+Dictionary = Literal["Z", "S", "X", "D", "C"]
+"""Commonsense triples, keywords, visual features, object concepts, and triples as a confounder (the paper's D_C)."""
+
+PAPER_TRIPLES = 9_590
+BALANCED = "-balanced"
 
 
 @dataclass(frozen=True)
 class Variant:
+    """`atoms` and `triples` scale the usual dictionaries, so that one row serves every preset and dataset."""
+
     attention: Literal["top-down", "attention-on-attention"]
     output: Literal["lstm", "glu"]  # The layer that the paper calls g.
     expectations: tuple[Dictionary, ...]
+    lstms: int | None = None  # Query LSTMs, in place of the preset's number.
+    atoms: float = 1.0
+    triples: float = 1.0
+    gender_balanced: bool = False  # Trained on the resampled references of appendix D.1.
 
+    def uses(self, *names: Dictionary) -> bool:
+        return any(name in self.expectations for name in names)
+
+
+_UD = Variant("top-down", "lstm", ())
+_DIC = replace(_UD, expectations=("Z", "S", "X"))
+_AOA = Variant("attention-on-attention", "glu", ())
 
 VARIANTS = {
-    "ud": Variant("top-down", "lstm", ()),
-    "ud-dic": Variant("top-down", "lstm", ("Z", "S", "X")),
-    "aoa-dic": Variant("attention-on-attention", "glu", ("Z", "S", "X")),
+    # Table 1.
+    "ud": _UD,
+    "ud-bd": replace(_UD, expectations=("D",)),
+    "ud-bd-s": replace(_UD, expectations=("S",)),
+    "ud-bd-cc": replace(_UD, expectations=("C",), triples=20_932 / PAPER_TRIPLES),
+    "ud-fd-cor": replace(_UD, expectations=("Z",)),
+    "ud-fd": replace(_UD, expectations=("Z", "X")),
+    "ud-fd-ex": replace(_UD, expectations=("Z", "X"), triples=14_590 / PAPER_TRIPLES),
+    "ud-dic": _DIC,
+    # Table 3.
+    "ud-4lstm": replace(_UD, lstms=4),
+    "ud-dic-1lstm": replace(_DIC, lstms=1),
+    "ud-dic-4lstm": replace(_DIC, lstms=4),
+    "ud-dic-small-x": replace(_DIC, atoms=0.5),
+    "ud-dic-large-x": replace(_DIC, atoms=1.5),
+    "ud-dic-small-z": replace(_DIC, triples=5_000 / PAPER_TRIPLES),
+    "ud-dic-large-z": replace(_DIC, triples=15_000 / PAPER_TRIPLES),
+    # Table 4.
+    "aoa": _AOA,
+    "aoa-dic": replace(_AOA, expectations=_DIC.expectations),
 }
 
 
@@ -35,17 +70,62 @@ class Sizes:
 @dataclass(frozen=True)
 class Schedule:
     epochs: int = 6
-    batch_pictures: int = 16  # Each brings all its references.
+    batch_pictures: int = 16  # Over all processes. Each picture brings all its references.
     learning_rate: float = 3e-3
     decay: Literal["one-cycle", "steps"] = "one-cycle"
     weight_decay: float = 0.1
     label_smoothing: float = 0.1
 
 
+@dataclass(frozen=True)
+class SelfCritical(Schedule):
+    """`frequencies` says whose references are CIDEr-D's documents: the whole training set's, or one batch's."""
+
+    epochs: int = 2
+    learning_rate: float = 2e-4
+    weight_decay: float = 0.0
+    label_smoothing: float = 0.0
+    frequencies: Literal["training", "batch"] = "training"
+    samples: int = 5  # For each picture.
+    temperature: float = 0.5
+
+
+class Preset(NamedTuple):
+    sizes: Sizes
+    schedule: Schedule
+    self_critical: SelfCritical
+
+
 PRESETS = {
-    "small": (Sizes(), Schedule()),
-    "paper": (
+    "small": Preset(Sizes(), Schedule(), SelfCritical()),
+    "paper": Preset(
         Sizes(width=1000, attention_width=512, separate_queries=True, visual_atoms=10_000, dropout=0.5),
         Schedule(epochs=35, batch_pictures=20, learning_rate=5e-4, decay="steps", weight_decay=0, label_smoothing=0),
+        SelfCritical(epochs=65, batch_pictures=20, learning_rate=5e-4 * 0.8**7, decay="steps", temperature=1.0),
     ),
 }
+
+
+def variant_named(name: str) -> Variant:
+    """
+    >>> variant_named("UD-BD").expectations, variant_named("ud-balanced").gender_balanced
+    (('D',), True)
+    """
+    row = name.lower().removesuffix(BALANCED)
+    if row not in VARIANTS:
+        raise CapLensError(
+            f"There is no variant {name!r}. Use one of {', '.join(VARIANTS)}; each can end in {BALANCED}."
+        )
+    return replace(VARIANTS[row], gender_balanced=row != name.lower())
+
+
+def name_of(variant: Variant) -> str:
+    row = replace(variant, gender_balanced=False)
+    name = next((name for name, known in VARIANTS.items() if known == row), "custom")
+    return name + BALANCED * variant.gender_balanced
+
+
+def preset_named(name: str) -> Preset:
+    if name.lower() not in PRESETS:
+        raise CapLensError(f"There is no preset {name!r}. Use one of {', '.join(PRESETS)}.")
+    return PRESETS[name.lower()]

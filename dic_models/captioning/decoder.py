@@ -49,7 +49,7 @@ class Decoder(nn.Module):
     def __init__(self, variant: Variant, sizes: Sizes, vocabulary: Vocabulary) -> None:
         super().__init__()
         width, expectations = sizes.width, len(variant.expectations)
-        queries = 1 + expectations if sizes.separate_queries else 1
+        queries = variant.lstms or (1 + expectations if sizes.separate_queries else 1)
         self.regions = RegionEmbedding(sizes.feature, width, sizes.dropout)
         self.words = nn.Embedding(len(vocabulary.words), width)  # Also the weights of the last layer.
         nn.init.normal_(self.words.weight, std=0.1)
@@ -61,7 +61,7 @@ class Decoder(nn.Module):
             else AttentionOnAttention(width, sizes.heads)
         )
         self.dictionaries = Dictionaries(variant, sizes, vocabulary)
-        if "Z" in variant.expectations:
+        if variant.uses("Z"):
             self.triple_query = nn.Linear(2 * width, width)  # The paper's query is twice as wide as Z's entries.
         inputs = (1 + expectations + queries) * width
         self.recurrent_g = variant.output == "lstm"

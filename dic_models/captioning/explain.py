@@ -50,9 +50,10 @@ def region_gradients(
 def entries_drawn_on(
     captioner: RegionCaptioner, description: Description, position: int, count: int = 4
 ) -> dict[str, list[tuple[str, float]]]:
-    """The likeliest triples (Z) and keywords (S) under EXPT at this word. X's entries have no names to show."""
+    """The likeliest triples, keywords and concepts under EXPT at this word. X's entries have no names to show."""
     vocabulary = captioner.card.vocabulary
-    names = {"Z": [" · ".join(triple) for triple in vocabulary.triples], "S": vocabulary.keywords}
+    triples = [" · ".join(triple) for triple in vocabulary.triples]
+    names = {"Z": triples, "C": triples, "S": vocabulary.keywords, "D": vocabulary.concepts}
     return {
         name: [(names[name][row], float(weights[position, row])) for row in np.argsort(-weights[position])[:count]]
         for name, weights in description.drawn.items()

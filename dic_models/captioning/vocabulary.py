@@ -1,8 +1,7 @@
-"""The words a captioner knows, and the keywords and triples among them (section 5.1 of the DIC paper)."""
+"""The words a captioner knows, and the names of the entries in its dictionaries."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,70 +9,14 @@ from analysis.readers.conceptnet import Triple
 
 END, UNKNOWN = 0, 1  # END also starts a caption.
 MAX_WORDS = 16
-MIN_WORD_COUNT = 5
-MIN_KEYWORD_COUNT = 21
 
 # Words that need another after them, and so cannot end a caption.
 LEADING_WORDS = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "some",
-        "several",
-        "its",
-        "his",
-        "their",
-        "our",
-        "my",
-        "your",
-        "each",
-        "every",
-        "this",
-        "these",
-        "those",
-        "and",
-        "or",
-        "but",
-        "while",
-        "as",
-        "that",
-        "which",
-        "who",
-        "of",
-        "with",
-        "without",
-        "in",
-        "on",
-        "at",
-        "to",
-        "for",
-        "from",
-        "by",
-        "into",
-        "onto",
-        "near",
-        "next",
-        "under",
-        "over",
-        "behind",
-        "beside",
-        "between",
-        "against",
-        "along",
-        "across",
-        "through",
-        "toward",
-        "towards",
-        "atop",
-        "is",
-        "are",
-        "has",
-        "have",
-        "be",
-        "being",
-        "very",
-    ]
+    """
+    a an the some several its his their our my your each every this these those and or but while as that which who
+    of with without in on at to for from by into onto near next under over behind beside between against along
+    across through toward towards atop is are has have be being very
+    """.split()  # noqa: SIM905 (a list would take sixty lines)
 )
 # A caption may say these more than once.
 FUNCTION_WORDS = LEADING_WORDS | {"it", "her", "there", "one", "up", "down", "other"}
@@ -95,18 +38,7 @@ class Vocabulary:
     words: tuple[str, ...]
     keywords: tuple[str, ...] = ()
     triples: tuple[Triple, ...] = ()
-
-    @classmethod
-    def from_captions(cls, captions: Iterable[str], commonsense: Iterable[Triple] | None) -> "Vocabulary":
-        """Keywords are the frequent nouns, verbs and adjectives; a triple is kept if it links two of them."""
-        counts = Counter(word for caption in captions for word in split_words(caption))
-        known = sorted(word for word, count in counts.items() if count >= MIN_WORD_COUNT)
-        words = ("<end>", "<unknown>", *known)
-        if commonsense is None:
-            return cls(words)
-        keywords = {word for word in known if counts[word] >= MIN_KEYWORD_COUNT and _is_content(word)}
-        triples = {triple for triple in commonsense if triple.subject in keywords and triple.object in keywords}
-        return cls(words, tuple(sorted(keywords)), tuple(sorted(triples)))
+    concepts: tuple[str, ...] = ()
 
     @cached_property
     def index(self) -> dict[str, int]:
@@ -120,10 +52,3 @@ class Vocabulary:
         """The ids to predict. A caption that is cut short gets no END, or models would learn to stop mid-phrase."""
         ids = [self.index.get(word, UNKNOWN) for word in words[:MAX_WORDS]]
         return [*ids, END] if len(words) <= MAX_WORDS else ids
-
-
-def _is_content(word: str) -> bool:
-    from lemminflect import getAllLemmas
-
-    parts = getAllLemmas(word).keys()  # Words that the lexicon lacks are nouns: frisbee, skateboarder.
-    return word not in FUNCTION_WORDS and word.isalpha() and (not parts or bool(parts & {"NOUN", "VERB", "ADJ"}))

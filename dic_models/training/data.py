@@ -17,7 +17,7 @@ SAMPLED_PICTURES = 2000
 
 @dataclass(frozen=True)
 class Part:
-    """The images of one split that have both a picture and references."""
+    """The images of one split that have both regions and references."""
 
     dataset: Dataset
     store: RegionStore
@@ -28,7 +28,7 @@ class Part:
 
     @property
     def ids(self) -> list[str]:
-        return list(self.store.files)
+        return self.store.ids
 
     def sample(self, seed: int) -> list[Regions]:
         """Enough pictures to estimate the features' mean and spread, and to learn a dictionary from."""
@@ -39,12 +39,13 @@ def picture_stems(dataset: Dataset) -> dict[str, str]:
     return {image_id: Path(name).stem for image_id, name in dataset.images["file_name"].items()}
 
 
-def usable_split(dataset: Dataset, split: str) -> Dataset:
-    """`split` may leave out COCO's year: "train" finds train2017."""
+def usable_split(dataset: Dataset, split: str, pictured: bool = True) -> Dataset:
+    """`split` may leave out COCO's year: "train" finds train2017. Given features need not be `pictured`."""
     named = [name for name in dataset.splits if name.rstrip("0123456789") == split]
     whole = dataset.split(named[0] if split not in dataset.splits and len(named) == 1 else split)
     described = set(whole.references["image_id"])
-    usable = [image_id for image_id in whole.pictured if image_id in described]
+    usable = [image_id for image_id in (whole.pictured if pictured else whole.images.index) if image_id in described]
     if not usable:
-        raise CapLensError(f"No image in the {split} split of {dataset.name} has both a picture and a reference.")
+        needs = "both a picture and a reference" if pictured else "a reference"
+        raise CapLensError(f"No image in the {split} split of {dataset.name} has {needs}.")
     return whole.subset(usable)

@@ -18,7 +18,7 @@ VECTORS_PER_ATOM = 10
 def initialise(decoder: Decoder, sample: Sequence[Regions], seed: int) -> None:
     batch = RegionBatch.of(sample, decoder.word_bias.device)
     decoder.regions.calibrate(batch.features[batch.present])
-    if "X" in decoder.dictionaries.names:
+    if decoder.dictionaries.variant.uses("X"):
         visual = decoder.dictionaries.visual
         embedded = decoder.eval().regions(batch)[batch.present].cpu().numpy()
         atoms = learn_dictionary(embedded, len(visual), seed)
@@ -35,7 +35,14 @@ def learn_dictionary(vectors: Float[np.ndarray, "vector width"], atoms: int, see
     vectors = normalize(random.permutation(vectors)[: VECTORS_PER_ATOM * atoms])
     start = vectors[np.arange(atoms) % len(vectors)] + random.normal(0, 1e-2, (atoms, vectors.shape[1]))
     learner = MiniBatchDictionaryLearning(
-        atoms, alpha=0.1, max_iter=1, fit_algorithm="cd", transform_max_iter=20, dict_init=start, random_state=seed
+        atoms,
+        alpha=0.1,
+        max_iter=1,
+        batch_size=max(256, atoms // 2),  # Each batch rewrites every atom, at a cost that grows with their square.
+        fit_algorithm="cd",
+        transform_max_iter=20,
+        dict_init=start,
+        random_state=seed,
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # Training goes on to refine X.
         return normalize(learner.fit(vectors).components_)

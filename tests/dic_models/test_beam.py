@@ -78,13 +78,9 @@ def test_a_beam_wide_enough_finds_what_exhaustive_search_does(seed, monkeypatch)
     assert BeamSearch(decoder, toys.VOCABULARY, width=1000)(batch(regions))[0].words == best
 
 
-def test_the_vocabulary_keeps_frequent_words_and_the_triples_between_keywords():
-    captions = ["The cat is sitting with a horse."] * 21 + ["a field"] * 5 + ["a zebra"] * 4
-    vocabulary = Vocabulary.from_captions(captions, toys.TRIPLES)
-    assert vocabulary.keywords == ("cat", "horse", "sitting")
-    assert vocabulary.triples == toys.TRIPLES[:1]
-    assert [vocabulary.words[n] for n in vocabulary.encode(["field", "zebra"])] == ["field", "<unknown>", "<end>"]
-    assert END not in vocabulary.encode(["cat"] * (MAX_WORDS + 1))
+def test_a_caption_that_is_cut_short_gets_no_end():
+    assert [toys.WORDS[n] for n in toys.VOCABULARY.encode(["field", "zebra"])] == ["field", "<unknown>", "<end>"]
+    assert END not in toys.VOCABULARY.encode(["cat"] * (MAX_WORDS + 1))
 
 
 @pytest.mark.parametrize(

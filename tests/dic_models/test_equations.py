@@ -95,11 +95,12 @@ def test_triples_are_embedded_by_equation_16():
 @torch.no_grad()
 def test_the_decoder_is_equation_26(variant, four_lstms):
     decoder = toys.decoder(variant, separate_queries=four_lstms)
-    assert len(decoder.queries) == (4 if four_lstms and variant != "ud" else 1)
+    row = VARIANTS[variant]
+    assert len(decoder.queries) == (row.lstms or (1 + len(row.expectations) if four_lstms else 1))
     batch, caption = RegionBatch.of([toys.regions(3)], toys.CPU), [2, 6, 9, 0]
     regions, w = decoder.regions(batch)[0].numpy(), weights(decoder)
     entries = {name: tensor.numpy() for name, tensor in decoder.entries().items()}
-    attend = attention_on_attention if variant == "aoa-dic" else top_down
+    attend = attention_on_attention if variant.startswith("aoa") else top_down
 
     zero = np.zeros(16)
     states, g_state, o, worked = [(zero, zero)] * len(decoder.queries), (zero, zero), zero, []
@@ -107,13 +108,14 @@ def test_the_decoder_is_equation_26(variant, four_lstms):
         u = np.concatenate([regions.mean(0), w["words.weight"][previous], o])
         states = [lstm(weights(cell), u, state) for cell, state in zip(decoder.queries, states, strict=True)]
         h = [hidden for hidden, _ in states]
-        h1, h2, h3, h4 = h if len(h) == 4 else h * 4
+        h1, *others = h if len(h) > 1 else h * 4
         inputs = [x_hat := attend(weights(decoder.attention), regions, h1)[0]]
-        if variant != "ud":
-            query = w["triple_query.weight"] @ np.concatenate([x_hat, h2]) + w["triple_query.bias"]
-            inputs += [expt(entries["Z"], query)[0], expt(entries["S"], h3)[0], expt(entries["X"], h4)[0]]
+        for name, query in zip(row.expectations, others, strict=False):
+            if name == "Z":
+                query = w["triple_query.weight"] @ np.concatenate([x_hat, query]) + w["triple_query.bias"]
+            inputs.append(expt(entries[name], query)[0])
         joined = np.concatenate(inputs + h)
-        if variant == "aoa-dic":
+        if variant.startswith("aoa"):
             value, gate = np.split(w["g.weight"] @ joined + w["g.bias"], 2)
             o = value * expit(gate)
         else:

@@ -13,7 +13,7 @@ from analysis.data.objects import Objects
 from analysis.data.pictures import Picture
 from analysis.data.samples import sample_dataset
 from analysis.errors import CapLensError
-from app.workspace.models import BUNDLED
+from app.workspace.models import DEFAULT_MODELS
 from assets import ASSETS
 from dic_models.captioning.captioner import RegionCaptioner
 from dic_models.device import choose_device
@@ -25,7 +25,7 @@ from tests.analysis.data.test_pictures import odd_copies
 
 @pytest.fixture(scope="module")
 def bundled(extractor):
-    return [RegionCaptioner.load(ASSETS / "models" / name, extractor) for name in BUNDLED]
+    return [RegionCaptioner.load(ASSETS / "models" / name, extractor) for name in DEFAULT_MODELS]
 
 
 @given(st.lists(st.floats(0, 1, width=32), min_size=4, max_size=4))

@@ -18,7 +18,7 @@ def test_a_version_1_captioner_captions_and_its_run_resumes(tmp_path):
     parts = toys.part(tmp_path, 60, seed=1), toys.part(tmp_path, 12, seed=2)
     captioner = RegionCaptioner.load(folder, Extractor(tmp_path, toys.CPU))
     assert captioner.describe_regions(parts[1].store.load(["4"]))[0].text == "a dog running on a field"
-    [last] = train(Card.read(folder), *parts, folder, toys.CPU)
+    [last] = train(Card.read(folder), *parts, folder, toys.ALONE)
     assert last.val_cider_d == max(epoch.val_cider_d for epoch in captioner.card.history)
 
 

@@ -9,6 +9,7 @@ from analysis.errors import CapLensError
 from dic_models.captioning.captioner import RegionCaptioner
 from dic_models.captioning.card import Card
 from dic_models.captioning.explain import entries_drawn_on, next_word_scores, region_gradients
+from dic_models.processes import Processes
 from dic_models.regions.extractor import Extractor
 from dic_models.storage import SETTINGS, WEIGHTS
 from dic_models.training import loop
@@ -29,7 +30,7 @@ def load(folder, device=toys.CPU):
 
 @pytest.fixture
 def trained(parts, tmp_path):
-    list(train(toys.card(epochs=1), *parts, tmp_path, toys.CPU))
+    list(train(toys.card(epochs=1), *parts, tmp_path, toys.ALONE))
     return tmp_path
 
 
@@ -38,7 +39,7 @@ def trained(parts, tmp_path):
 def test_each_variant_learns_to_describe_unseen_pictures(variant, device, parts, tmp_path):
     if not getattr(torch, device).is_available():
         pytest.skip(f"needs a {device} device")
-    list(train(toys.card(variant, epochs=18), *parts, tmp_path, torch.device(device)))
+    list(train(toys.card(variant, epochs=18), *parts, tmp_path, Processes(torch.device(device))))
     held_out, captioner = parts[1], load(tmp_path, torch.device(device))
     described = captioner.describe_regions(held_out.store.load(held_out.ids))
     assert [f"{each.text.capitalize()}." for each in described] == held_out.dataset.references["caption"].tolist()
@@ -46,25 +47,25 @@ def test_each_variant_learns_to_describe_unseen_pictures(variant, device, parts,
 
 
 def test_a_resumed_run_ends_as_an_unbroken_one_and_another_seed_does_not(parts, tmp_path):
-    whole = list(train(toys.card(), *parts, tmp_path / "whole", toys.CPU))
-    first = next(train(toys.card(), *parts, tmp_path / "broken", toys.CPU))
-    assert [first, *train(toys.card(), *parts, tmp_path / "broken", toys.CPU)] == whole
+    whole = list(train(toys.card(), *parts, tmp_path / "whole", toys.ALONE))
+    first = next(train(toys.card(), *parts, tmp_path / "broken", toys.ALONE))
+    assert [first, *train(toys.card(), *parts, tmp_path / "broken", toys.ALONE)] == whole
     assert (tmp_path / "broken" / WEIGHTS).read_bytes() == (tmp_path / "whole" / WEIGHTS).read_bytes()
-    assert list(train(toys.card(), *parts, tmp_path / "whole", toys.CPU)) == []
-    assert list(train(toys.card(seed=1), *parts, tmp_path / "other", toys.CPU)) != whole
+    assert list(train(toys.card(), *parts, tmp_path / "whole", toys.ALONE)) == []
+    assert list(train(toys.card(seed=1), *parts, tmp_path / "other", toys.ALONE)) != whole
 
 
 def test_the_best_epoch_on_val_is_kept(parts, tmp_path, monkeypatch):
     scores = iter([0.2, 0.9, 0.5])
     monkeypatch.setattr(loop, "_validate", lambda *_: next(scores))
-    stored = [(tmp_path / WEIGHTS).read_bytes() for _ in train(toys.card(), *parts, tmp_path, toys.CPU)]
+    stored = [(tmp_path / WEIGHTS).read_bytes() for _ in train(toys.card(), *parts, tmp_path, toys.ALONE)]
     assert stored[0] != stored[1] == stored[2]
     assert [epoch.val_cider_d for epoch in Card.read(tmp_path).history] == [0.2, 0.9, 0.5]
 
 
 def test_other_settings_never_overwrite_a_run(trained, parts):
     with pytest.raises(CapLensError, match="another seed"):
-        list(train(toys.card(seed=5, epochs=1), *parts, trained, toys.CPU))
+        list(train(toys.card(seed=5, epochs=1), *parts, trained, toys.ALONE))
 
 
 def test_dictionary_learning_finds_the_directions_that_made_the_data():

@@ -10,16 +10,18 @@ from dic_models.captioning.card import Card
 from dic_models.captioning.config import VARIANTS, Schedule, Sizes
 from dic_models.captioning.decoder import Decoder
 from dic_models.captioning.vocabulary import Vocabulary
+from dic_models.processes import Processes
 from dic_models.regions.extractor import Extractor
 from dic_models.regions.regions import WHOLE_PICTURE, Regions
 from dic_models.regions.store import RegionStore
 from dic_models.training.data import Part
 
 CPU = torch.device("cpu")
+ALONE = Processes(CPU)
 ANIMALS, ACTIONS = ("cat", "dog", "horse"), ("sitting", "running")
 WORDS = ("<end>", "<unknown>", "a", "with", "on", "cats", *ANIMALS, *ACTIONS, "field")
 TRIPLES = (Triple("cat", "CapableOf", "sitting"), Triple("horse", "AtLocation", "field"))
-VOCABULARY = Vocabulary(WORDS, (*ANIMALS, *ACTIONS, "field"), TRIPLES)
+VOCABULARY = Vocabulary(WORDS, (*ANIMALS, *ACTIONS, "field"), TRIPLES, (*ANIMALS, "field cats", "hair drier"))
 
 
 def sizes(**changes):
@@ -52,7 +54,8 @@ def part(folder, count, seed):
         captions.append(f"A {ANIMALS[animal]} {ACTIONS[action]} on a field.")
     images = pd.DataFrame({"file_name": "", "path": "", "split": ""}, pd.Index(files, name="image_id"))
     return Part(
-        Dataset("toy", images, pd.DataFrame({"image_id": list(files), "caption": captions})), RegionStore(files)
+        Dataset("toy", images, pd.DataFrame({"image_id": list(files), "caption": captions})),
+        RegionStore.of_files(files),
     )
 
 

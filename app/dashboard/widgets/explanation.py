@@ -20,7 +20,7 @@ READINGS = {
 }
 TOP_REGIONS = 3
 LEAST_WEIGHT = 0.0005  # Less would print as 0.0%.
-DICTIONARIES = {"Z": "Commonsense triples", "S": "Keywords"}
+DICTIONARIES = {"Z": "Commonsense triples", "C": "Commonsense triples", "S": "Keywords", "D": "Object concepts"}
 
 
 def show_regions(

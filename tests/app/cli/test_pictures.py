@@ -29,7 +29,8 @@ def test_help_imports_neither_torch_nor_streamlit():
 
 
 @pytest.mark.parametrize(
-    ("read", "header"), [(read_pair_labels, "object,event,label"), (read_triples, "subject,relation,object,weight")]
+    ("read", "header"),
+    [(read_pair_labels, "object,event,label"), (lambda path: read_triples(path, ()), "subject,relation,object,weight")],
 )
 def test_a_table_of_only_a_header_is_refused(tmp_path, read, header):
     (path := tmp_path / "empty.csv").write_text(f"{header}\n")

@@ -1,7 +1,6 @@
 import pytest
 
 from analysis.errors import CapLensError
-from analysis.readers.conceptnet import read_triples
 from analysis.readers.pair_labels import read_pair_labels
 
 
@@ -33,10 +32,3 @@ def test_labels_as_people_type_them_equal_the_clean_ones(tmp_path):
 def test_an_unclear_label_is_refused_by_line(tmp_path, rows, message):
     with pytest.raises(CapLensError, match=message):
         read_pair_labels(written(tmp_path, f"object,event,label\n{rows}\n"))
-
-
-def test_only_triples_above_the_papers_weight_are_kept(tmp_path):
-    table = "Subject;Relation;Object;Weight\nCar;AtLocation;road;2,83\ncar;IsA;null;2,5\n"
-    assert read_triples(written(tmp_path, table)) == [("car", "AtLocation", "road")]
-    with pytest.raises(CapLensError, match="line 4, has the weight 'high'"):
-        read_triples(written(tmp_path, f"{table}a;IsA;b;high\n"))

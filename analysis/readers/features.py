@@ -1,0 +1,128 @@
+"""Features that users bring in place of pictures: bottom-up regions, or a video's clips. They stay on disk."""
+
+import zipfile
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from analysis.errors import CapLensError
+from analysis.progress import Progress, silent
+from analysis.readers.bottom_up import Features, index_rows, read_row
+from analysis.readers.ids import clean_id
+from analysis.readers.notes import counted, example
+
+MAX_MEGABYTES = 100  # For one picture or video; a hundred bottom-up regions take 0.8.
+
+
+@dataclass(frozen=True)
+class FeatureFiles:
+    """`places` has, for each image id, where its features are and how to read them."""
+
+    source: str
+    kind: str
+    width: int
+    places: Mapping[str, tuple[str, Callable[[], Features]]]
+
+    @property
+    def identity(self) -> str:
+        """What a checkpoint records as its extractor."""
+        return f"{self.kind} files, {self.width} wide"
+
+    def require(self, image_ids: Sequence[str]) -> None:
+        if missing := [image_id for image_id in image_ids if image_id not in self.places]:
+            raise CapLensError(
+                f"{self.source} has no features for {counted(len(missing), 'record')} of {len(image_ids):,}, such as "
+                f"{example(missing)}. Give every file of features, or take those records out of the dataset."
+            )
+
+    def read(self, image_id: str) -> Features:
+        place, read = self.places[image_id]
+        found = read()
+        if found.vectors.shape[1] != self.width:
+            raise CapLensError(
+                f"{place} has features {found.vectors.shape[1]:,} wide for {image_id}, where the first record's are "
+                f"{self.width:,} wide. Use the features of one extractor."
+            )
+        if not (np.isfinite(found.vectors).all() and np.isfinite(found.boxes).all()):
+            raise CapLensError(f"{place} has a NaN or an infinity for {image_id}. Extract or download it again.")
+        return found
+
+
+def open_features(paths: Sequence[Path], cache: Path, progress: Progress = silent) -> FeatureFiles:
+    """Each path is a TSV file, or a folder of them, of `<id>.npz` regions or of `<id>.npy` clips.
+
+    A TSV file is read through once, to check it and note where its rows start; `cache` keeps those notes.
+    """
+    places: dict[str, tuple[str, Callable[[], Features]]] = {}
+    kinds = set()
+    for file in (file for path in paths for file in _files(path)):
+        kinds.add("clip" if file.suffix.lower() == ".npy" else "bottom-up")
+        if read := {".npz": _read_regions, ".npy": _read_clips}.get(file.suffix.lower()):
+            places[clean_id(file.stem)] = str(file), partial(read, file)
+        else:
+            for image_id, row in index_rows(file, cache, progress).items():
+                places[image_id] = f"{file}, line {row.line},", partial(read_row, file, row)
+    source = " with ".join(map(str, paths))
+    if len(kinds) > 1:
+        raise CapLensError(f"{source} mixes pictures' regions with videos' clips (.npy). Give one kind.")
+    _, first = next(iter(places.values()))
+    return FeatureFiles(source, kinds.pop(), first().vectors.shape[1], places)
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    for pattern in ("[!.]*.npz", "*_att/[!.]*.npz", "[!.]*.tsv", "[!.]*.tsv.[0-9]*", "[!.]*.npy"):
+        if found := sorted(path.glob(pattern)):
+            return found
+    raise CapLensError(f"{path} holds no .tsv, .npz or .npy file. Give the folder that holds the features.")
+
+
+def _read_regions(path: Path) -> Features:
+    """`cocobu_att/<id>.npz`, with its boxes in `cocobu_box/<id>.npy`."""
+    folder = path.absolute().parent
+    boxes_path = folder.with_name(folder.name.removesuffix("_att") + "_box") / f"{path.stem}.npy"
+    vectors, boxes = _matrix(path), _matrix(boxes_path)
+    if boxes.shape != (len(vectors), 4):
+        raise CapLensError(f"{boxes_path} does not have one box for each of the {len(vectors)} regions in {path}.")
+    # These files lack the picture's size. Bottom-up boxes reach its edges, so their extent stands for it.
+    return Features(boxes / np.tile(boxes[:, 2:].max(0).clip(min=1), 2), vectors)
+
+
+def _read_clips(path: Path) -> Features:
+    """Time runs from left to right: each clip's box is its stretch of the video."""
+    vectors = _matrix(path)
+    edges, ones = np.linspace(0, 1, len(vectors) + 1), np.ones(len(vectors))
+    return Features(np.column_stack([edges[:-1], 0 * ones, edges[1:], ones]), vectors)
+
+
+def _matrix(path: Path) -> np.ndarray:
+    try:
+        if path.suffix.lower() == ".npz":
+            with zipfile.ZipFile(path) as archive, archive.open("feat.npy") as stored:
+                _check_size(path, archive.getinfo("feat.npy").file_size)
+                array = np.lib.format.read_array(stored, allow_pickle=False)
+        else:
+            _check_size(path, path.stat().st_size)
+            with path.open("rb") as file:
+                array = np.lib.format.read_array(file, allow_pickle=False)
+        array = array.astype(np.float32)
+    except OSError as error:
+        raise CapLensError(f"Cannot read {path}: {error.strerror}. Download the features again.") from error
+    except (ValueError, KeyError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+        raise CapLensError(
+            f"{path} is cut short, or is no NumPy array of numbers (named feat, in an .npz file). Download it again."
+        ) from error
+    matrix = array[0] if array.ndim == 3 and len(array) == 1 else array
+    if matrix.ndim != 2 or not matrix.size:
+        raise CapLensError(f"{path} has the shape {array.shape}. It needs a row for each region or clip.")
+    return matrix
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_MEGABYTES * 1e6:
+        raise CapLensError(f"{path} is past the limit of {MAX_MEGABYTES} MB for one record's features. Check the file.")

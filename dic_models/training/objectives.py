@@ -1,0 +1,82 @@
+"""The two losses of the DIC paper. Both are a weighted cross-entropy, of references or of the model's own captions."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_packed_sequence
+
+from analysis.data.dataset import Dataset
+from analysis.metrics.frequencies import DocumentFrequencies
+from analysis.metrics.quality import cider_d
+from dic_models.captioning.beam import Grammar
+from dic_models.captioning.config import Schedule, SelfCritical
+from dic_models.captioning.decoder import Decoder
+from dic_models.captioning.sampling import sample
+from dic_models.captioning.vocabulary import Vocabulary, split_words
+from dic_models.regions.batch import RegionBatch
+
+
+class Lesson(NamedTuple):
+    """Captions to make more likely or, with a negative weight, less. `rows` are their pictures in the batch."""
+
+    captions: list[list[int]]
+    rows: list[int]
+    weights: np.ndarray
+    reward: float = 0.0  # Summed over the pictures.
+
+
+class CrossEntropy:
+    """Equation 29."""
+
+    temperature = 1.0
+
+    def __init__(self, schedule: Schedule, decoder: Decoder, vocabulary: Vocabulary, training: Dataset) -> None:
+        self.schedule, self.decoder, self.vocabulary, self.training = schedule, decoder, vocabulary, training
+
+    def lesson(self, batch: RegionBatch, ids: Sequence[str], joined: Sequence[str]) -> Lesson:
+        """For the pictures `ids`, which are this process's share of the batch `joined`."""
+        self.decoder.train()
+        pairs = [(row, text) for row, image in enumerate(ids) for text in self.training.references_of(image)]
+        captions = [self.vocabulary.encode(split_words(text)) for _, text in pairs]
+        return Lesson(captions, [row for row, _ in pairs], np.ones(len(pairs)))
+
+    def loss(self, network: nn.Module, batch: RegionBatch, lesson: Lesson) -> Tensor:
+        """Summed over words. `network` is the decoder, or a wrapper that shares its gradients."""
+        logits, targets = network(batch, lesson.captions, lesson.rows)
+        scores = (logits.data / self.temperature).log_softmax(-1, dtype=torch.float32)
+        words = scores.gather(1, targets.data[:, None])[:, 0]
+        if smoothing := self.schedule.label_smoothing:
+            words = (1 - smoothing) * words + smoothing * scores.mean(-1)
+        captions = pad_packed_sequence(targets._replace(data=words))[0].sum(0)
+        return -(captions * captions.new_tensor(lesson.weights)).sum()
+
+
+class Reinforce(CrossEntropy):
+    """Equation 30, with the audit's CIDEr-D as the reward.
+
+    A sample's baseline is the mean reward of the picture's other samples (Luo 2020), which needs no greedy pass.
+    Dropout is off, so that the captions come from the very distribution that is being changed.
+    """
+
+    schedule: SelfCritical
+
+    def __init__(self, schedule: SelfCritical, decoder: Decoder, vocabulary: Vocabulary, training: Dataset) -> None:
+        super().__init__(schedule, decoder, vocabulary, training)
+        self.temperature, self.grammar = schedule.temperature, Grammar(vocabulary, decoder.word_bias.device)
+        self.whole = self._frequencies(training.images.index) if schedule.frequencies == "training" else None
+
+    def lesson(self, batch: RegionBatch, ids: Sequence[str], joined: Sequence[str]) -> Lesson:
+        each = self.schedule.samples
+        captions = sample(self.decoder.eval(), self.grammar, batch, each, self.temperature)
+        texts = [" ".join(self.vocabulary.words[word] for word in caption[:-1]) for caption in captions]
+        references = [self.training.references_of(image_id) for image_id in ids]
+        rewards = cider_d(texts, references, each, self.whole or self._frequencies(joined)).reshape(-1, each)
+        advantages = (rewards - rewards.mean(1, keepdims=True)) * each / (each - 1)
+        rows = np.arange(len(ids)).repeat(each).tolist()
+        return Lesson(captions, rows, advantages.flatten(), float(rewards.mean(1).sum()))
+
+    def _frequencies(self, ids: Sequence[str]) -> DocumentFrequencies:
+        return DocumentFrequencies([self.training.references_of(image_id) for image_id in ids])
