@@ -68,6 +68,14 @@ class Audit:
         """Every metric with its support and interval, for each model and the human baseline."""
         return tables.score_table(self._score(self._slice(image_ids), self._known(models), baseline=True))
 
+    def draws(self) -> dict[str, dict[str, np.ndarray]]:
+        """By model and metric, the value and its resamples, which are paired across models. For sweeps."""
+        results = self._score(self._slice(None), self._known(None), baseline=False)
+        return {
+            model: {metric: score.draws for metric, score in scores.metrics.items() if score.enough}
+            for model, scores in results.items()
+        }
+
     def report(
         self,
         image_ids: Iterable[str] | None = None,
