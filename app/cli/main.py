@@ -18,6 +18,8 @@ COMMANDS = {  # Each is a function, or a `Typer` of subcommands.
     "features": "app.cli.train:features",
     "train": "app.cli.train:train",
     "reinforce": "app.cli.train:reinforce",
+    "sweep": "app.cli.sweep:sweep",
+    "evaluate": "app.cli.sweep:evaluate",
     "removals": "app.cli.removals:cli",
     "data": "app.cli.data:cli",
     "report": "app.cli.report:cli",

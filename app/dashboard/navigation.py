@@ -11,6 +11,7 @@ PAGES = {
     "cooccurrence": ("Co-occurrence", "grid_on"),
     "confounders": ("Confounders", "ink_eraser"),
     "human_evaluation": ("Human evaluation", "how_to_vote"),
+    "training": ("Training", "monitoring"),
     "data": ("Data", "database"),
 }
 

@@ -1,5 +1,6 @@
 """The checkpoints a workspace can run. Listing them imports no torch; loading one does."""
 
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING
 from analysis.errors import CapLensError
 from app.workspace.workspace import Workspace
 from assets import ASSETS
+from dic_models.captioning.card import Card
 from dic_models.storage import SETTINGS, WEIGHTS
 
 if TYPE_CHECKING:
@@ -29,12 +31,30 @@ def checkpoints(workspace: Workspace) -> dict[str, Path]:
     return {path.parent.name: path for path in found if path.exists()}
 
 
+def picture_models(workspace: Workspace) -> dict[str, Path]:
+    """`checkpoints` without those trained on features that the user brought, which cannot caption a picture."""
+    found = checkpoints(workspace)
+    for name, path in list(found.items()):
+        with suppress(CapLensError):  # A damaged one stays, so that loading it says what is wrong.
+            if name not in DEFAULT_MODELS and card_of(path.parent).training_boxes == "given":
+                del found[name]
+    return found
+
+
+def card_of(folder: Path) -> Card:
+    """Shared between callers: never change it."""
+    path = folder / SETTINGS
+    return _card_of(folder, path.stat().st_mtime_ns if path.exists() else 0)
+
+
+@lru_cache(maxsize=64)
+def _card_of(folder: Path, modified: int) -> Card:
+    return Card.read(folder)
+
+
 def training_ids(workspace: Workspace) -> set[str]:
     """The COCO ids of the pictures that the bundled models were trained on."""
-    from dic_models.captioning.card import Card
-
-    bundled = [path for name, path in checkpoints(workspace).items() if name in DEFAULT_MODELS]
-    return {image_id for path in bundled for image_id in Card.read(path.parent).training_pictures}
+    return {image_id for name in DEFAULT_MODELS for image_id in card_of(bundled_folder(name)).training_pictures}
 
 
 def load_extractor(workspace: Workspace, device: str | None = None) -> "Extractor":

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import torch
+
 from analysis.data.pictures import Picture
 from dic_models.captioning.beam import BATCH, SEARCH_VERSION, BeamSearch, Decoded
 from dic_models.captioning.card import Card
@@ -27,6 +29,12 @@ class Description(Decoded):
         return " ".join(self.words)
 
 
+def load_decoder(folder: Path, card: Card, device: torch.device) -> Decoder:
+    decoder = Decoder(card.variant, card.sizes, card.vocabulary)
+    read_weights(folder, decoder)
+    return decoder.requires_grad_(False).to(device)
+
+
 class RegionCaptioner:
     def __init__(self, folder: Path, card: Card, decoder: Decoder, extractor: Extractor) -> None:
         self.folder, self.card, self.decoder, self.extractor = folder, card, decoder, extractor
@@ -37,9 +45,7 @@ class RegionCaptioner:
     def load(cls, folder: Path, extractor: Extractor) -> "RegionCaptioner":
         card = Card.read(folder)
         require_extractor(folder, card.extractor, extractor.identity)
-        decoder = Decoder(card.variant, card.sizes, card.vocabulary)
-        read_weights(folder, decoder)
-        return cls(folder, card, decoder.requires_grad_(False).to(extractor.device), extractor)
+        return cls(folder, card, load_decoder(folder, card, extractor.device), extractor)
 
     @cached_property
     def digest(self) -> str:

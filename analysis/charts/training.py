@@ -1,0 +1,38 @@
+"""Learning curves."""
+
+from collections.abc import Mapping
+
+import altair as alt
+import pandas as pd
+
+from analysis.charts.chart import Chart, by_model
+from analysis.charts.palette import Style
+
+CURVES = {  # Column: title, scale, and how to read it.
+    "val_cider_d": ("CIDEr-D on val", 100, "Beam search after each epoch. A checkpoint keeps its best epoch."),
+    "loss": ("Training loss", 1, "Cross-entropy for a word, with label smoothing, in nats."),
+    "reward": ("Self-critical reward", 100, "Mean CIDEr-D of the captions sampled for training pictures."),
+}
+
+
+def learning_curve(epochs: pd.DataFrame, curve: str, styles: Mapping[str, Style]) -> Chart | None:
+    """`epochs` has `model`, `epoch`, `stage` and the columns in `CURVES`. None if no model has this curve."""
+    title, scale, reading = CURVES[curve]
+    rows = epochs[["model", "epoch", "stage"]].assign(value=epochs[curve].astype(float) * scale).dropna()
+    if rows.empty:
+        return None
+    if rows["stage"].nunique() > 1:
+        reading += " Dashed lines are self-critical epochs."
+    shown = {model: styles[model] for model in rows["model"].unique()}
+    base = alt.Chart(rows).encode(
+        x=alt.X("epoch:Q", title="Epoch", axis=alt.Axis(tickMinStep=1, format="d"), scale=alt.Scale(zero=False)),
+        y=alt.Y("value:Q", title=title, scale=alt.Scale(zero=False)),
+    )
+    colour = by_model(shown)["color"]
+    whole = base.mark_line(strokeDash=[4, 3], strokeWidth=1.5).encode(color=colour)
+    first = base.transform_filter(alt.datum.stage == rows["stage"].min()).mark_line().encode(color=colour)
+    points = base.mark_point(filled=True, size=45, opacity=1).encode(
+        **by_model(shown), tooltip=["model", "epoch", "stage", alt.Tooltip("value:Q", title=title, format=".2f")]
+    )
+    provenance = {"models": ", ".join(shown)}
+    return Chart(title, reading, rows, provenance, alt.layer(whole, first, points).properties(height=300))

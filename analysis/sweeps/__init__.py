@@ -1,0 +1,1 @@
+"""Variants trained over several seeds, set beside the DIC paper's tables."""

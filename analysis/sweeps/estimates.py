@@ -1,0 +1,88 @@
+"""Means over seeds, with intervals for both the choice of test pictures and the luck of training."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from analysis.metrics.significance import FALSE_DISCOVERY_RATE, benjamini_hochberg
+from analysis.sweeps.paper import COLUMNS, COMPARISONS, FIGURES
+from analysis.sweeps.sweep import Claim, Estimate, Run, Sweep, Verdict
+
+Draws = Mapping[str, Mapping[str, np.ndarray]]
+"""By run and metric, the value and then its paired resamples over pictures."""
+
+
+class Contrast(NamedTuple):
+    value: float
+    error: float
+    freedom: float
+
+    def estimate(self) -> Estimate:
+        half = stats.t.ppf(0.975, self.freedom) * self.error
+        return Estimate(value=self.value, low=self.value - half, high=self.value + half)
+
+    def p(self, null: float) -> float:
+        """Two-sided. With no spread at all, as when no run ever errs, nothing is tested."""
+        return float(2 * stats.t.sf(abs(self.value - null) / self.error, self.freedom)) if self.error else np.nan
+
+
+def summarise(recipe: dict[str, str], runs: Sequence[Run], draws: Draws, images: int) -> Sweep:
+    """A metric that any run has too few cases for is left out."""
+    metrics = [metric for metric in COLUMNS if all(metric in draws[run.name] for run in runs)]
+    variants = list(dict.fromkeys(run.variant for run in runs))
+    seeds = {
+        metric: {name: np.array([draws[run.name][metric] for run in runs if run.variant == name]) for name in variants}
+        for metric in metrics
+    }
+    sweep = Sweep(
+        recipe=recipe,
+        images=images,
+        runs=[run.model_copy(update={"scores": {m: float(draws[run.name][m][0]) for m in metrics}}) for run in runs],
+        means={name: {m: contrast(seeds[m], {name: 1}).estimate() for m in metrics} for name in variants},
+    )
+    tested = {
+        (one, other, metric): contrast(seeds[metric], {one: 1, other: -1})
+        for one, other in COMPARISONS
+        for metric in metrics
+        if {one, other} <= set(variants) and metric in FIGURES[one].keys() & FIGURES[other].keys()
+    }
+    return sweep.model_copy(update={"claims": _judge(tested, sweep.replicated)})
+
+
+def contrast(seeds: Mapping[str, np.ndarray], signs: Mapping[str, int]) -> Contrast:
+    """A signed sum of variants' means. `seeds` has each variant's draws, shaped (seed, draw).
+
+    The variance is the bootstrap's plus that between seeds, pooled over all variants so that one with a single seed
+    borrows the others'. The degrees of freedom are Satterthwaite's.
+    """
+    draws = np.sum([sign * seeds[name].mean(axis=0) for name, sign in signs.items()], axis=0)
+    freedom = sum(len(rows) - 1 for rows in seeds.values())
+    pooled = sum(len(rows) * rows[:, 0].var() for rows in seeds.values()) / max(freedom, 1)
+    training = pooled * sum(1 / len(seeds[name]) for name in signs)
+    variance = np.nanvar(draws[1:]) + training
+    return Contrast(float(draws[0]), float(variance**0.5), freedom * (variance / training) ** 2 if training else np.inf)
+
+
+def _judge(tested: Mapping[tuple[str, str, str], Contrast], replicated: bool) -> list[Claim]:
+    """A claim holds if the difference is significant in the paper's direction, and fails if it is significantly
+    short of the paper's. Each of the two families of tests is corrected by Benjamini-Hochberg."""
+    papers = [round(FIGURES[one][metric] - FIGURES[other][metric], 4) for one, other, metric in tested]
+    moved, unlike = (
+        benjamini_hochberg(np.array([found.p(null) for found, null in zip(tested.values(), nulls, strict=True)]))
+        < FALSE_DISCOVERY_RATE
+        for nulls in ([0.0] * len(papers), papers)
+    )
+    claims = []
+    for row, ((one, other, metric), found) in enumerate(tested.items()):
+        verdict: Verdict = "cannot tell"
+        if replicated and moved[row] and found.value * papers[row] > 0:
+            verdict = "holds"
+        elif replicated and unlike[row] and (found.value - papers[row]) * papers[row] < 0:
+            verdict = "does not hold"
+        difference = found.estimate()
+        claims.append(
+            Claim(variant=one, other=other, metric=metric, difference=difference, paper=papers[row], verdict=verdict)
+        )
+    return claims
