@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+from urllib.parse import quote, urlencode
 
 from starlette.applications import Starlette
 from starlette.requests import HTTPConnection, Request
@@ -38,7 +39,7 @@ class Guard:
         self.digest = _digest(secret)
         self.cookie = f"caplens-{port}"  # A browser shares cookies between the ports of a host.
         self.sign_in = Starlette(
-            routes=[Route("/", self._sign_in, methods=["GET", "POST"], max_body_size=MAX_BODY_BYTES)]
+            routes=[Route("/{page:path}", self._sign_in, methods=["GET", "POST"], max_body_size=MAX_BODY_BYTES)]
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -47,7 +48,7 @@ class Guard:
             handler = self.app
         elif scope["path"].startswith(PREFIX):
             handler = self.rating
-        elif scope["type"] == "http" and scope["path"] == "/" and "secret" in Request(scope).query_params:
+        elif scope["type"] == "http" and _offers_secret(Request(scope)):
             handler = self.sign_in
         elif self._admits(HTTPConnection(scope)):
             handler = self.app
@@ -64,10 +65,10 @@ class Guard:
     async def _sign_in(self, request: Request) -> Response:
         """From the printed link, or from the form, which posts the secret to keep it out of a proxy's log."""
         async with request.form(max_files=0) as form:
-            given = str(form.get("secret", request.query_params["secret"]))
+            given = str(form.get("secret", request.query_params.get("secret", "")))
         if not secrets.compare_digest(_digest(given), self.digest):
-            return RedirectResponse("/#wrong", 303)
-        response = RedirectResponse("/", 303)
+            return RedirectResponse(f"{_asked_for(request)}#wrong", 303)
+        response = RedirectResponse(_asked_for(request), 303)
         https = "https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto"))
         response.set_cookie(self.cookie, self.digest, httponly=True, samesite="lax", secure=https)
         return response
@@ -81,6 +82,18 @@ def on_this_machine(visitor: HTTPConnection) -> bool:
         and ("origin" not in headers or is_local(headers["origin"]))
         and not any(name.startswith(PROXY_HEADERS) for name in headers)
     )
+
+
+def _offers_secret(request: Request) -> bool:
+    """The form posts to the page that it stands in for. The dashboard itself has no HTML form."""
+    form = request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded")
+    return "secret" in request.query_params or (request.method == "POST" and form)
+
+
+def _asked_for(request: Request) -> str:
+    """The page with its choices and without the secret. A browser would take `//page` for another server."""
+    choices = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "secret"])
+    return f"/{quote(request.path_params['page'].lstrip('/'))}?{choices}".removesuffix("?")
 
 
 def _digest(secret: str) -> str:

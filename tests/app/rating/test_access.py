@@ -73,6 +73,22 @@ def test_the_printed_secret_opens_every_page_and_the_websocket(server):
     assert stream(server, **headers) == 101
 
 
+@pytest.mark.parametrize(
+    ("asked", "page"),
+    [
+        ("/browse?dataset=my+pets&models=a&models=b", None),
+        ("/", None),
+        ("//compare", "/compare"),
+        ("/%5Ccompare", None),
+    ],
+)
+def test_signing_in_leads_to_the_page_that_was_asked_for(server, asked, page):
+    wrong, right = (send(server, asked, "POST", f"secret={given}", FORM) for given in ("a", printed_secret(server)))
+    assert (wrong.headers["Location"], wrong.headers["Set-Cookie"]) == (f"{page or asked}#wrong", None)
+    assert right.headers["Location"] == (page or asked) and right.headers["Set-Cookie"]
+    assert send(server, f"/bias?secret={printed_secret(server)}&a=1").headers["Location"] == "/bias?a=1"
+
+
 def test_websockets_and_uploads_need_the_secret(server, ann):
     assert stream(server) == 403
     assert stream(server, Cookie=f"caplens-{server.port}={ann.token}") == 403
