@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import struct
 from collections.abc import Callable
 from contextlib import suppress
@@ -83,6 +84,15 @@ def pictures_in(folder: Path) -> list[Path]:
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
         and path.is_file()
     )
+
+
+def stamp(path: Path | str) -> str:
+    """A file's size and time, which tell without reading it that it was replaced. "" if there is no such file."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns}"
 
 
 def _check_size(name: str, size: int) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli.options import DeviceOption, JsonOption, ModelsOption, WorkspaceOption
+from app.cli.options import DeviceOption, JsonOption, ModelsOption, WorkspaceOption, open_workspace
 from app.cli.terminal import progress_bar, warn
 
 
@@ -20,9 +20,8 @@ def caption(
     """Caption pictures. One that cannot be read is reported, and the rest go on."""
     from app.workspace.describing import describe_files
     from app.workspace.models import DEFAULT_MODELS, load_captioner
-    from app.workspace.workspace import Workspace
 
-    home = Workspace.locate(workspace)
+    home = open_workspace(workspace)
     captioners = [load_captioner(home, name, device) for name in dict.fromkeys(model or DEFAULT_MODELS)]
     with progress_bar() as progress:
         rows, problems = describe_files(pictures, captioners, progress)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli.options import DatasetArgument, DeviceOption, JsonOption, ModelsOption, WorkspaceOption
+from app.cli.options import DatasetArgument, DeviceOption, JsonOption, ModelsOption, WorkspaceOption, open_workspace
 from app.cli.terminal import progress_bar, warn
 
 
@@ -27,9 +27,8 @@ def confounders(
 
     from app.workspace import inspection
     from app.workspace.models import DEFAULT_MODELS, load_captioner, load_event_scorers, load_extractor
-    from app.workspace.workspace import Workspace
 
-    home = Workspace.locate(workspace)
+    home = open_workspace(workspace)
     captioners = [load_captioner(home, name, device) for name in dict.fromkeys(model or DEFAULT_MODELS)]
     extractor = load_extractor(home, device)
     with progress_bar() as progress:
@@ -68,10 +67,9 @@ def associations(
     from analysis.export.tables import safe_csv, table_text
     from analysis.files import write_whole
     from app.workspace.sources import open_dataset
-    from app.workspace.workspace import Workspace
 
     with progress_bar() as progress:
-        found = Associations.of(open_dataset(Workspace.locate(workspace), dataset, warn, instances), progress=progress)
+        found = Associations.of(open_dataset(open_workspace(workspace), dataset, warn, instances), progress=progress)
     if out and out.suffix.lower() == ".parquet":
         found.save(out)
     elif out:

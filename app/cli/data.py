@@ -8,17 +8,23 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from analysis.errors import CapLensError
-from app.cli.options import DeviceOption, JsonOption, WorkspaceOption
+from app.cli.options import (
+    DatasetName,
+    DeviceOption,
+    JsonOption,
+    ResultsArgument,
+    WorkspaceOption,
+    YesOption,
+    open_workspace,
+)
 from app.cli.terminal import progress_bar, warn
 
 if TYPE_CHECKING:
     from app.workspace.importing import Added
     from app.workspace.jobs import Job
-    from app.workspace.workspace import Workspace
 
 cli = typer.Typer(help="Add, caption, list and remove the workspace's datasets and results.", no_args_is_help=True)
 
-DatasetArgument = Annotated[str, typer.Argument(help="A dataset's name, as `caplens data list` shows it.")]
 BackgroundOption = Annotated[bool, typer.Option("--background", help="Run as a job; see `caplens data jobs`.")]
 
 
@@ -33,13 +39,13 @@ def add(
     """Add a dataset: COCO, Karpathy, Flickr, CSV or just pictures."""
     from app.workspace.importing import add_dataset
 
-    _report(add_dataset(_open(workspace), path, instances, pictures, name))
+    _report(add_dataset(open_workspace(workspace), path, instances, pictures, name))
 
 
 @cli.command()
 def add_results(
-    dataset: DatasetArgument,
-    results: Annotated[list[str], typer.Argument(help="Results files, each as FILE or NAME=FILE.")],
+    dataset: DatasetName,
+    results: ResultsArgument,
     replace: Annotated[bool, typer.Option("--replace", help="Replace results that have the same name.")] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
@@ -47,13 +53,13 @@ def add_results(
     from analysis.readers.results import name_models
     from app.workspace import importing
 
-    for added in importing.add_results(_open(workspace), dataset, name_models(results), replace):
+    for added in importing.add_results(open_workspace(workspace), dataset, name_models(results), replace):
         _report(added)
 
 
 @cli.command()
 def caption(
-    dataset: DatasetArgument,
+    dataset: DatasetName,
     model: Annotated[list[str] | None, typer.Option(help="May be repeated. Default: the bundled models.")] = None,
     split: Annotated[str | None, typer.Option(help="Caption only this split.")] = None,
     background: BackgroundOption = False,
@@ -64,9 +70,8 @@ def caption(
     from app.workspace.captioning import caption_job
     from app.workspace.models import DEFAULT_MODELS
 
-    _run(
-        caption_job(_open(workspace), dataset, list(dict.fromkeys(model or DEFAULT_MODELS)), split, device), background
-    )
+    models = list(dict.fromkeys(model or DEFAULT_MODELS))
+    _run(caption_job(open_workspace(workspace), dataset, models, split, device), background)
 
 
 @cli.command()
@@ -79,7 +84,7 @@ def download(
     """Download a sample of COCO val2017. Run it again to resume."""
     from app.workspace.download import download_job
 
-    _run(download_job(_open(workspace), name, count), background)
+    _run(download_job(open_workspace(workspace), name, count), background)
 
 
 @cli.command("list")
@@ -87,7 +92,7 @@ def list_datasets(as_json: JsonOption = False, workspace: WorkspaceOption = None
     """List the datasets and results, with what was skipped in each."""
     from app.workspace.inventory import inventory
 
-    entries = inventory(_open(workspace))
+    entries = inventory(open_workspace(workspace), check_pictures=True)
     if as_json:
         print(json.dumps({"version": 1, "datasets": [asdict(entry) for entry in entries]}, indent=2))
         return
@@ -99,15 +104,15 @@ def list_datasets(as_json: JsonOption = False, workspace: WorkspaceOption = None
 
 @cli.command()
 def remove(
-    dataset: DatasetArgument,
+    dataset: DatasetName,
     model: Annotated[str | None, typer.Option(help="Remove only this model's results.")] = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    yes: YesOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Remove a dataset, or one model's results. Your own files stay."""
     from app.workspace import importing
 
-    home = _open(workspace)
+    home = open_workspace(workspace)
     question = importing.removal_question(home, dataset, model)
     if not yes:
         typer.confirm(question, abort=True, err=True)
@@ -124,7 +129,7 @@ def jobs(
     """List, resume or cancel background jobs."""
     from app.workspace.jobs import Job, find_job, list_jobs
 
-    home = _open(workspace)
+    home = open_workspace(workspace)
     for job_id, action in ((cancel, Job.cancel), (resume, Job.start), (remove, Job.remove)):
         if job_id:
             action(find_job(home, job_id))
@@ -134,12 +139,6 @@ def jobs(
         state = job.state()
         count = f" ({state.done:,} of {state.total:,})" if state.total and state.status != "done" else ""
         print(f"{job.id}  {state.status}{count}  {job.title}", *(f"  - {line}" for line in state.messages), sep="\n")
-
-
-def _open(folder: Path | None) -> "Workspace":
-    from app.workspace.workspace import Workspace
-
-    return Workspace.locate(folder)
 
 
 def _report(added: "Added") -> None:

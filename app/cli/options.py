@@ -1,9 +1,12 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from app.workspace.workspace import Workspace
 
 WorkspaceOption = Annotated[
     Path | None,
@@ -13,8 +16,18 @@ DeviceOption = Annotated[
     str | None, typer.Option("--device", help="cpu, cuda, cuda:N or mps. Default: the fastest one present.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+YesOption = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
+DatasetName = Annotated[str, typer.Argument(help="A dataset's name, as `caplens data list` shows it.")]
+ResultsArgument = Annotated[list[str], typer.Argument(help="Results files, each as FILE or NAME=FILE.")]
 DatasetArgument = Annotated[str, typer.Argument(help="A dataset's name in the workspace, or its file or folder.")]
 ModelsOption = Annotated[
     list[str] | None,
     typer.Option("--model", help="A model's name or folder; repeat for more. Default: ud, ud-dic and aoa-dic."),
 ]
+
+
+def open_workspace(folder: Path | None) -> "Workspace":
+    """The one that `WorkspaceOption` names. It imports pandas, which `--help` must not wait for."""
+    from app.workspace.workspace import Workspace
+
+    return Workspace.locate(folder)

@@ -6,12 +6,19 @@ from typing import Annotated
 import typer
 
 from analysis.errors import CapLensError
-from app.cli.options import DeviceOption, ModelsOption, WorkspaceOption
+from app.cli.options import (
+    DatasetName,
+    DeviceOption,
+    ModelsOption,
+    ResultsArgument,
+    WorkspaceOption,
+    YesOption,
+    open_workspace,
+)
 from app.cli.terminal import progress_bar, warn
 
 cli = typer.Typer(help="Remove each object from a dataset's pictures, and count what flips.", no_args_is_help=True)
 
-DatasetName = Annotated[str, typer.Argument(help="A dataset's name, as `caplens data list` shows it.")]
 SplitOption = Annotated[str | None, typer.Option(help="Only this split.")]
 PicturesOption = Annotated[int, typer.Option(min=1, help="The size of the seeded sample.")]
 
@@ -28,11 +35,10 @@ def run(
     """Run the experiment with our models. Run it again to resume, or to extend the sample."""
     from app.workspace.models import DEFAULT_MODELS
     from app.workspace.removals import removal_task
-    from app.workspace.workspace import Workspace
 
     with progress_bar() as progress:
         models = list(dict.fromkeys(model or DEFAULT_MODELS))
-        warn("\n".join(removal_task(Workspace.locate(workspace), progress, dataset, models, split, pictures, device)))
+        warn("\n".join(removal_task(open_workspace(workspace), progress, dataset, models, split, pictures, device)))
     show(dataset, split, pictures, workspace=workspace)
 
 
@@ -47,26 +53,24 @@ def export(
 ) -> None:
     """Write the original, erased and control pictures, for a model that runs elsewhere."""
     from app.workspace.removals import Experiment
-    from app.workspace.workspace import Workspace
 
     with progress_bar() as progress:
-        experiment = Experiment(Workspace.locate(workspace), dataset, split, pictures, device)
+        experiment = Experiment(open_workspace(workspace), dataset, split, pictures, device)
         print("\n".join(experiment.export(folder, progress)))
 
 
 @cli.command()
 def add_results(
     dataset: DatasetName,
-    results: Annotated[list[str], typer.Argument(help="Results files, each as FILE or NAME=FILE.")],
+    results: ResultsArgument,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Read back a model's captions of the exported pictures."""
     from analysis.readers.results import name_models
     from app.workspace.removals import read_back
-    from app.workspace.workspace import Workspace
 
     for model, path in name_models(results).items():
-        print("\n".join(read_back(Workspace.locate(workspace), dataset, model, path)))
+        print("\n".join(read_back(open_workspace(workspace), dataset, model, path)))
 
 
 @cli.command()
@@ -82,10 +86,10 @@ def show(
     from analysis.charts.removals import effects_table
     from analysis.export.tables import safe_csv, table_text
     from analysis.files import write_whole
+    from app.workspace.changes import change_notes
     from app.workspace.removals import Experiment
-    from app.workspace.workspace import Workspace
 
-    experiment = Experiment(Workspace.locate(workspace), dataset, split, pictures)
+    experiment = Experiment(open_workspace(workspace), dataset, split, pictures)
     trials = experiment.results()
     if trials.empty:
         raise CapLensError(f"This sample of {dataset} has no removals. Give the --split that the run had, or run it.")
@@ -97,3 +101,24 @@ def show(
     warn(table.reading)
     if (stored := experiment.trials.table()["image_id"].nunique()) > count:
         warn(f"This is {count:,} of the {stored:,} pictures with removals. --split and --pictures choose the sample.")
+    for note in change_notes(experiment.workspace, experiment.trials.dataset_key, trials["image_id"].unique()):
+        warn(note)
+
+
+@cli.command()
+def remove(
+    dataset: DatasetName,
+    model: Annotated[str, typer.Option(help="Whose captions to delete.")],
+    yes: YesOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Delete one model's captions from the experiment. Exported pictures and your own files stay."""
+    from app.workspace.removals import check_forgettable, forget_removals
+
+    home = open_workspace(workspace)
+    check_forgettable(home, dataset, model)
+    if not yes:
+        typer.confirm(
+            f"Delete the captions that {model!r} gave to erased pictures of {dataset!r}?", abort=True, err=True
+        )
+    print(forget_removals(home, dataset, model))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli.options import DeviceOption, WorkspaceOption
+from app.cli.options import DeviceOption, WorkspaceOption, open_workspace
 from app.rating.address import URL_VARIABLE
 
 
@@ -25,6 +25,7 @@ def serve(
 ) -> None:
     """Open the dashboard. Plain `caplens` does the same."""
     from app.dashboard.server import run_server
-    from app.workspace.workspace import Workspace
 
-    run_server(Workspace.locate(workspace), host, port, browser, device, public_url)
+    home = open_workspace(workspace)
+    home.tidy()
+    run_server(home, host, port, browser, device, public_url)

@@ -7,7 +7,7 @@ import typer
 
 from analysis.errors import CapLensError
 from analysis.studies.kinds import Choice, Task
-from app.cli.options import DeviceOption, WorkspaceOption
+from app.cli.options import DeviceOption, WorkspaceOption, YesOption, open_workspace
 from app.cli.terminal import progress_bar, warn
 from app.rating.address import LOCAL_URL, URL_VARIABLE, is_local, link, public_address
 
@@ -46,7 +46,6 @@ def create(
     """Freeze a study, and print its raters' links. Pictures are chosen at random unless an option says how."""
     from analysis.studies.plan import Plan
     from app.workspace.study_making import make_study
-    from app.workspace.workspace import Workspace
 
     ways = {Choice.BIAS_PRONE: bias_prone or concept, Choice.DISAGREEMENT: disagree, Choice.FILTER: where}
     choice, *others = [way for way, asked in ways.items() if asked] or [Choice.RANDOM]
@@ -72,7 +71,7 @@ def create(
         seed=seed,
     )
     with progress_bar() as progress:
-        study = make_study(Workspace.locate(workspace), plan, device, progress)
+        study = make_study(open_workspace(workspace), plan, device, progress)
     store = _store(workspace)
     warn("\n".join([_summary(store, study), *study.design.notes]))
     _print_links(store.raters(study), address)
@@ -145,11 +144,10 @@ def results(
     from analysis.studies.export import all_files, as_text
     from analysis.studies.results import Results
     from app.workspace.studies import study_styles
-    from app.workspace.workspace import Workspace
 
     store = _store(workspace)
     found = Results.of(store, store.study(name))
-    styles = study_styles(Workspace.locate(workspace), found.study)
+    styles = study_styles(open_workspace(workspace), found.study)
     if out:  # Before printing, which a pipe into `head` or a pager can cut short.
         for file, make in all_files(found, styles).items():
             write_whole(out / file, make())
@@ -160,7 +158,7 @@ def results(
 @cli.command()
 def delete(
     name: StudyArgument,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    yes: YesOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Delete a study and its answers for good."""
@@ -173,9 +171,8 @@ def delete(
 
 def _store(folder: Path | None) -> "Store":
     from app.workspace.studies import study_store
-    from app.workspace.workspace import Workspace
 
-    return study_store(Workspace.locate(folder))
+    return study_store(open_workspace(folder))
 
 
 def _summary(store: "Store", study: "Study") -> str:

@@ -19,8 +19,8 @@ def saved_associations() -> Associations:
 def associations_of(
     workspace: Workspace, dataset: Dataset, key: str, lists: WordLists, progress: Progress = silent
 ) -> Associations:
-    name = hashlib.sha256(repr((key, lists.name, lists.phrases)).encode()).hexdigest()[:32]
-    path = workspace.root / "associations" / f"{name}.parquet"
+    name = hashlib.sha256(repr((lists.name, lists.phrases)).encode()).hexdigest()[:32]
+    path = workspace.root / "associations" / key / f"{name}.parquet"
     if not path.exists():
         Associations.of(dataset, lists, progress).save(path)
     return Associations.open(path)

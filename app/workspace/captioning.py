@@ -12,6 +12,7 @@ from analysis.errors import CapLensError
 from analysis.progress import Progress, silent
 from analysis.readers.notes import counted, example
 from analysis.sqlite import connected
+from app.workspace.captioners import captions_by, digest_of, model_names, trained_on
 from app.workspace.jobs import Job
 from app.workspace.workspace import Workspace
 
@@ -60,12 +61,10 @@ def caption_dataset(
 
     A captioner with a `digest` is cached. One with `trained_on` is not shown the pictures that it was trained on.
     """
-    key = workspace.datasets().get(name)
+    key = workspace.key(name)
     dataset = _pictured(workspace, name, split)
     runs = [_Run(workspace, captioner) for captioner in captioners]
-    for stored in workspace.results(name):
-        if stored.model in (run.captioner.name for run in runs) and not stored.source.startswith(f"{CHECKPOINT} ("):
-            raise CapLensError(f"{name} has results named {stored.model!r}, from {stored.source}. Remove them first.")
+    _check_names(workspace, name, captioners)
     unreadable: dict[str, str] = {}
     ids = dataset.pictured
     for start in range(0, len(ids), BATCH):
@@ -79,12 +78,21 @@ def caption_dataset(
         for run in runs:
             run.caption(pictures, unreadable)
     progress("Captioning pictures", len(ids), len(ids))
-    if workspace.datasets().get(name) != key:
-        raise CapLensError(f"{name} was removed or replaced while it was being captioned. Caption it again.")
-    outcome = [run.store(dataset, split, unreadable) for run in runs]
+    with workspace.locked():  # A job for another split may be adding to the same results.
+        if workspace.datasets().get(name) != key:
+            raise CapLensError(f"{name} was removed or replaced while it was being captioned. Caption it again.")
+        _check_names(workspace, name, captioners)
+        outcome = [run.store(dataset, split, unreadable) for run in runs]
     if not any(run.captions for run in runs):
         raise CapLensError(" ".join(outcome))
     return outcome
+
+
+def _check_names(workspace: Workspace, dataset: str, captioners: Sequence[Captioner]) -> None:
+    taken = {stored.model: stored.source for stored in workspace.results(dataset)}
+    for name in model_names(captioners):
+        if name in taken and not taken[name].startswith(f"{CHECKPOINT} ("):
+            raise CapLensError(f"{dataset} has results named {name!r}, from {taken[name]}. Remove them first.")
 
 
 def _pictured(workspace: Workspace, name: str, split: str | None) -> Dataset:
@@ -109,10 +117,9 @@ class _Run:
 
     @property
     def weights(self) -> str:
-        return getattr(self.captioner, "digest", "")
+        return digest_of(self.captioner)
 
     def caption(self, pictures: dict[str, Picture], unreadable: dict[str, str]) -> None:
-        trained_on = getattr(self.captioner, "trained_on", lambda image_id, picture: False)
         cache = self.workspace.root / "captions.sqlite", CACHE_SCHEMA, CACHE_VERSION
         query = (
             f"SELECT picture, caption FROM captions WHERE weights = ? AND picture IN ({','.join('?' * len(pictures))})"
@@ -122,7 +129,7 @@ class _Run:
         fresh = {}
         for image_id, picture in pictures.items():
             try:
-                if trained_on(image_id, picture):
+                if trained_on(self.captioner, image_id, picture):
                     self.seen_in_training.append(image_id)
                 elif picture.digest in cached:
                     self.captions[image_id] = cached[picture.digest]
@@ -131,7 +138,7 @@ class _Run:
             except CapLensError as error:
                 unreadable[image_id] = str(error)
         if fresh:
-            self.captions.update(zip(fresh, self.captioner.caption(list(fresh.values())), strict=True))
+            self.captions.update(captions_by(self.captioner, fresh))
         if fresh and self.weights:
             rows = [(self.weights, picture.digest, self.captions[image_id]) for image_id, picture in fresh.items()]
             with connected(*cache) as db:

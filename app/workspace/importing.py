@@ -1,8 +1,7 @@
 """Adding a user's files to the workspace and removing them, for the Data page and the commands alike."""
 
 import os
-import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
@@ -18,6 +17,7 @@ from analysis.readers.results import name_models, read_results
 from app.workspace.inventory import describe
 from app.workspace.jobs import list_jobs
 from app.workspace.models import BUNDLED, DEFAULT_MODELS, checkpoints
+from app.workspace.trials import forget_removed_datasets
 from app.workspace.workspace import Workspace, check_name
 
 
@@ -104,7 +104,7 @@ def named_files(paths: Sequence[Path], name: str) -> dict[str, Path]:
 
 
 def remove(workspace: Workspace, dataset: str, model: str | None = None) -> str:
-    """Remove one model's results or, with no model, the dataset with its results and jobs."""
+    """Remove one model's results or, with no model, the dataset with its results, jobs and removals."""
     if model is not None:
         workspace.remove_results(dataset, model)
         return f"Removed the results of {model} from {dataset}."
@@ -112,6 +112,7 @@ def remove(workspace: Workspace, dataset: str, model: str | None = None) -> str:
     for job in list_jobs(workspace):
         if job.arguments.get("dataset") == dataset:
             job.remove()
+    forget_removed_datasets(workspace)
     return f"Removed {dataset}."
 
 
@@ -121,16 +122,15 @@ def removal_question(workspace: Workspace, dataset: str, model: str | None = Non
         return f"Remove the results of {model!r} from {dataset!r}? Your own files are not touched."
     return (
         f"Remove the dataset {dataset!r}, with the results of {counted(len(workspace.results(dataset)), 'model')} and "
-        "any pictures that were uploaded or downloaded for it? Your own files are not touched."
+        "any pictures that were uploaded, downloaded or erased for it? Your own files are not touched."
     )
 
 
 @contextmanager
 def _received(workspace: Workspace, **groups: Sequence[Upload | None]) -> Iterator[tuple[Path, dict[str, list[Path]]]]:
     """Uploads as files for the length of the block, a folder for each group. Messages use the names the user knows."""
-    root = workspace.new_folder().resolve()
     files: dict[str, list[Path]] = {group: [] for group in groups}
-    try:
+    with workspace.incoming() as folder, _by_upload_names(root := folder.resolve(), groups):
         for group, uploads in groups.items():
             for upload in filter(None, uploads):
                 path = root / group / PurePosixPath(upload.name.replace("\\", "/")).name
@@ -139,10 +139,14 @@ def _received(workspace: Workspace, **groups: Sequence[Upload | None]) -> Iterat
                 write_whole(path, upload.getvalue())
                 files[group].append(path)
         yield root, files
+
+
+@contextmanager
+def _by_upload_names(root: Path, groups: Iterable[str]) -> Iterator[None]:
+    try:
+        yield
     except CapLensError as error:
         message = str(error)
         for group in groups:
             message = message.replace(f"{root / group}{os.sep}", "").replace(str(root / group), "The upload")
         raise CapLensError(message) from error
-    finally:
-        shutil.rmtree(root, ignore_errors=True)

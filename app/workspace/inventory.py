@@ -6,6 +6,7 @@ from functools import lru_cache
 from analysis.data.dataset import Dataset
 from analysis.errors import CapLensError
 from analysis.readers.notes import counted
+from app.workspace.changes import change_notes
 from app.workspace.workspace import StoredResults, Workspace
 
 
@@ -26,12 +27,17 @@ class DatasetEntry:
     results: list[ResultsEntry]
 
 
-def inventory(workspace: Workspace) -> list[DatasetEntry]:
-    """A damaged table is listed with its error, so that it can still be removed."""
+def inventory(workspace: Workspace, check_pictures: bool = False) -> list[DatasetEntry]:
+    """A damaged table is listed with its error, so that it can still be removed.
+
+    `check_pictures` notes those that were replaced, at the cost of a look at every file.
+    """
     entries = []
     for name, key in workspace.datasets().items():
         try:
             images, summary, notes = _described(workspace, name, key)
+            if check_pictures:
+                notes = (*notes, *change_notes(workspace, key))
         except CapLensError as error:
             images, summary, notes = 0, str(error), ()
         results = [_results_entry(workspace, stored) for stored in workspace.results(name)]

@@ -13,17 +13,16 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import psutil
-from filelock import FileLock
 
 from analysis.errors import CapLensError, require_version
-from analysis.files import write_whole
+from analysis.files import locking, write_whole
 from analysis.progress import Progress
 from app.workspace.workspace import Workspace
 
@@ -84,6 +83,7 @@ class Job:
 
     def run(self, progress: Progress) -> list[str]:
         """Do the work in this process, leaving no record."""
+        self.workspace.tidy()
         task = pkgutil.resolve_name(self.task)
         return list(task(workspace=self.workspace, progress=progress, **self.arguments) or [])
 
@@ -116,7 +116,9 @@ class Job:
         with self._alone():
             if process := self._process():
                 with suppress(psutil.NoSuchProcess):
-                    process.kill()
+                    for member in [process, *process.children(recursive=True)]:
+                        with suppress(psutil.NoSuchProcess):
+                            member.kill()
                 deadline = time.monotonic() + STOP_SECONDS
                 while self._process() and time.monotonic() < deadline:
                     time.sleep(0.02)
@@ -136,14 +138,8 @@ class Job:
                 return process
         return None
 
-    @contextmanager
-    def _alone(self) -> Iterator[None]:
-        try:
-            self.folder.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.folder.parent / "lock"):
-                yield
-        except OSError as error:
-            raise CapLensError(f"Cannot use {self.folder}: {error.strerror}. Check the folder and its disk.") from error
+    def _alone(self) -> AbstractContextManager[None]:
+        return locking(self.folder.parent / "lock")
 
 
 def list_jobs(workspace: Workspace) -> list[Job]:

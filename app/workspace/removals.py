@@ -19,8 +19,10 @@ from analysis.files import replacing, write_whole
 from analysis.progress import Progress, silent
 from analysis.readers.notes import counted
 from analysis.readers.results import read_results
+from app.workspace.captioners import captions_by, digest_of, model_names, trained_on
+from app.workspace.changes import changed_pictures
 from app.workspace.models import checkpoints, load_captioner, load_extractor
-from app.workspace.trials import Trial, Trials
+from app.workspace.trials import Trial, Trials, trials_of
 from app.workspace.workspace import Workspace, check_name
 
 PICTURES = 200
@@ -44,22 +46,20 @@ class Experiment:
 
     def run(self, captioners: Sequence[Captioner], progress: Progress = silent) -> list[str]:
         """A captioner may also have `digest` (to resume by), `trained_on`, and `caption_without` (to drop regions)."""
-        names = [captioner.name for captioner in captioners]
-        if twice := [name for name in names if names.count(name) > 1]:
-            raise CapLensError(f"Two models are named {twice[0]!r}. Rename one.")
-        trials, weights = self.trials, {captioner.name: getattr(captioner, "digest", "") for captioner in captioners}
-        done = {name: trials.resume(name, digest) for name, digest in weights.items()}
+        weights = dict(zip(model_names(captioners), map(digest_of, captioners), strict=True))
+        trials, sample = self.trials, set(self._chosen()[1])
+        replaced = changed_pictures(self.workspace, trials.dataset_key, sample)
+        done = {name: trials.resume(name, digest, replaced) for name, digest in weights.items()}
         seen_in_training = dict.fromkeys(weights, 0)
         for image_id, picture in self._sample(progress):
             versions = None
             for captioner in captioners:
-                if getattr(captioner, "trained_on", lambda *_: False)(image_id, picture):
+                if trained_on(captioner, image_id, picture):
                     seen_in_training[captioner.name] += 1
                 elif image_id not in done[captioner.name]:
                     versions = versions or self._versions(image_id, picture, progress)
                     trials.add(captioner.name, weights[captioner.name], _captions(captioner, picture, versions))
                     done[captioner.name].add(image_id)
-        sample = set(self._chosen()[1])
         outcome = [
             f"{name}: removed the objects of {counted(len(done[name] & sample), 'picture')}."
             + (f" Left out {counted(seen, 'picture')} that it was trained on." if seen else "")
@@ -117,17 +117,11 @@ class Experiment:
 
 
 def _captions(captioner: Captioner, picture: Picture, versions: dict[Trial, Picture]) -> list[tuple[Trial, str]]:
-    captions = list(zip(versions, captioner.caption(list(versions.values())), strict=True))
+    captions = list(captions_by(captioner, versions).items())
     if caption_without := getattr(captioner, "caption_without", None):
         dropped = [trial._replace(treatment=DROPPED) for trial in versions if trial.treatment == ERASED]
         captions += zip(dropped, caption_without(picture, [trial.object for trial in dropped]), strict=True)
     return captions
-
-
-def trials_of(workspace: Workspace, dataset: str) -> Trials:
-    if dataset not in (keys := workspace.datasets()):
-        raise CapLensError(f"The workspace has no dataset {dataset!r}. It has: {', '.join(keys)}.")
-    return Trials(workspace, keys[dataset])
 
 
 def read_back(workspace: Workspace, dataset: str, model: str, path: Path) -> list[str]:
@@ -140,9 +134,21 @@ def read_back(workspace: Workspace, dataset: str, model: str, path: Path) -> lis
         raise CapLensError(f"No erased pictures of {dataset} have been exported. Export them first.")
     images = pd.DataFrame({"file_name": list(files)}, pd.Index(list(files), name="image_id"))
     results = read_results(path, Dataset("the exported pictures", images, pd.DataFrame()))
-    trials.resume(model, "")
+    trials.forget(model)
     trials.add(model, EXTERNAL, [(files[name], caption) for name, caption in results.captions.items()])
     return [f"{model}: read captions of {len(results.captions):,} of the {len(files):,} pictures.", *results.notes]
+
+
+def check_forgettable(workspace: Workspace, dataset: str, model: str) -> None:
+    if model not in (models := trials_of(workspace, dataset).models()):
+        raise CapLensError(f"{dataset} has no removals by {model!r}. It has: {', '.join(models) or 'none'}.")
+
+
+def forget_removals(workspace: Workspace, dataset: str, model: str) -> str:
+    """Delete one model's captions, whether they were made here or read back."""
+    check_forgettable(workspace, dataset, model)
+    trials_of(workspace, dataset).forget(model)
+    return f"Removed the captions of {model} from the removal experiment on {dataset}."
 
 
 def removal_task(

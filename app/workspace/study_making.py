@@ -13,6 +13,7 @@ from analysis.studies.design import Attended, design_study
 from analysis.studies.kinds import Choice, Task
 from analysis.studies.plan import Plan
 from analysis.studies.study import Study
+from app.workspace.changes import change_notes
 from app.workspace.jobs import Job, list_jobs
 from app.workspace.models import checkpoints, load_captioner
 from app.workspace.studies import study_store
@@ -29,7 +30,9 @@ def make_study(workspace: Workspace, plan: Plan, device: str | None = None, prog
     results = [stored for stored in workspace.results(plan.dataset) if stored.model in plan.models]
     captions = {stored.model: workspace.captions(stored) for stored in results}
     describers = {model: partial(_describe, load_captioner(workspace, model, device)) for model in running}
-    return store.create(plan.name, *design_study(plan, dataset, captions, describers, progress), raters=plan.raters)
+    design, items, jpegs = design_study(plan, dataset, captions, describers, progress)
+    design.notes.extend(change_notes(workspace, workspace.key(plan.dataset), jpegs))
+    return store.create(plan.name, design, items, jpegs, plan.raters)
 
 
 def models_to_run(workspace: Workspace, plan: Plan) -> list[str]:

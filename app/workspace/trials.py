@@ -11,6 +11,7 @@ import pandas as pd
 from analysis.sqlite import connected
 from app.workspace.workspace import Workspace
 
+FILE = "removals.sqlite"
 VERSION = 1
 SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -53,12 +54,22 @@ class Trials:
         with self._open() as db:
             return pd.read_sql_query(query, db, params=[self.dataset_key])
 
-    def resume(self, model: str, weights: str) -> set[str]:
-        """The images that these weights have finished. Trials of other or unknown weights are forgotten."""
+    def models(self) -> list[str]:
+        with self._open() as db:
+            query = "SELECT DISTINCT model FROM trials WHERE dataset_key = ?"
+            return [row[0] for row in db.execute(query, [self.dataset_key])]
+
+    def resume(self, model: str, weights: str, again: Iterable[str] = ()) -> set[str]:
+        """The images that these weights have finished. Other or unknown weights' are forgotten, as are `again`."""
         mine = "FROM trials WHERE dataset_key = ? AND model = ?"
         with self._open() as db:
             db.execute(f"DELETE {mine} AND (weights != ? OR weights = '')", [self.dataset_key, model, weights])
+            db.executemany(f"DELETE {mine} AND image_id = ?", [(self.dataset_key, model, each) for each in again])
             return {row[0] for row in db.execute(f"SELECT image_id {mine}", [self.dataset_key, model])}
+
+    def forget(self, model: str) -> None:
+        with self._open() as db:
+            db.execute("DELETE FROM trials WHERE dataset_key = ? AND model = ?", [self.dataset_key, model])
 
     def add(self, model: str, weights: str, captions: Iterable[tuple[Trial, str]]) -> None:
         rows = [(self.dataset_key, model, weights, *trial, caption) for trial, caption in captions]
@@ -76,4 +87,16 @@ class Trials:
             db.executemany("INSERT OR REPLACE INTO exported VALUES (?, ?, ?, ?, ?)", rows)
 
     def _open(self) -> AbstractContextManager[sqlite3.Connection]:
-        return connected(self.workspace.root / "removals.sqlite", SCHEMA, VERSION)
+        return connected(self.workspace.root / FILE, SCHEMA, VERSION)
+
+
+def trials_of(workspace: Workspace, dataset: str) -> Trials:
+    return Trials(workspace, workspace.key(dataset))
+
+
+def forget_removed_datasets(workspace: Workspace) -> None:
+    if (path := workspace.root / FILE).exists():
+        with workspace.locked(), connected(path, SCHEMA, VERSION) as db:
+            keys = list(workspace.datasets().values())
+            for table in "trials", "exported":
+                db.execute(f"DELETE FROM {table} WHERE dataset_key NOT IN ({','.join('?' * len(keys))})", keys)

@@ -4,9 +4,9 @@ import json
 import os
 import shutil
 import sqlite3
-import time
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,14 +14,16 @@ import pandas as pd
 from platformdirs import user_data_path
 
 from analysis.data.dataset import Dataset
+from analysis.data.pictures import stamp
 from analysis.data.samples import SAMPLES, sample_dataset
 from analysis.errors import CapLensError
-from analysis.files import replacing, write_whole
+from analysis.files import HEX_KEY, delete_scratch, locking, replacing
 from app.workspace.catalogue import transaction
 
 MAX_NAME = 100
 OWN_FILES = "files"
-ABANDONED_SECONDS = 24 * 3600
+KEYED = ("tables", "erased", "associations")  # Each holds a folder for a key, which goes when its key does.
+FOLDERS = (*KEYED, "features", "jobs", "downloads", "uploads", "models", "events", "reports", "wordlists")
 
 
 @dataclass(frozen=True)
@@ -53,17 +55,27 @@ class Workspace:
         with transaction(self.catalogue) as db:
             return {row["name"]: row["key"] for row in db.execute("SELECT name, key FROM datasets ORDER BY rowid")}
 
+    def key(self, dataset: str) -> str:
+        with transaction(self.catalogue) as db:
+            return _listing(db, dataset)["key"]
+
     def dataset(self, name: str) -> Dataset:
         if name == SAMPLES:
             return sample_dataset()
         with transaction(self.catalogue) as db:
             row = _listing(db, name)
         folder = self._tables(row["key"])
-        images, references = self._read(row["key"], "images"), self._read(row["key"], "references")
+        images = self._read(row["key"], "images").drop(columns="stamp", errors="ignore")
+        references = self._read(row["key"], "references")
         objects = self._read(row["key"], "objects") if (folder / "objects.parquet").exists() else None
         if (folder / OWN_FILES).exists():
             images = _moved(images, Path(OWN_FILES), folder / OWN_FILES)
         return Dataset(name, images, references, objects, tuple(json.loads(row["notes"])))
+
+    def stamps(self, key: str) -> pd.DataFrame:
+        """The `path` of each picture in the user's own folders, and its `stamp` when the dataset was added."""
+        images = pd.DataFrame() if key == SAMPLES else self._read(key, "images")
+        return images.reindex(columns=["path", "stamp"], fill_value="").query("stamp != ''")
 
     def check_new(self, name: str) -> None:
         """Refuse a name that a new dataset could not take."""
@@ -75,23 +87,21 @@ class Workspace:
         """Pictures stay where they are, but for those in `adopt`, a folder of ours that now belongs to the dataset."""
         self.check_new(dataset.name)
         images = _moved(dataset.images, adopt, Path(OWN_FILES)) if adopt else dataset.images
-        key = self._store(images=images, references=dataset.references, objects=dataset.objects)
-        with transaction(self.catalogue) as db:
-            listing = [dataset.name, key, json.dumps(dataset.notes)]
-            if not db.execute("INSERT OR IGNORE INTO datasets VALUES (?, ?, ?)", listing).rowcount:
-                raise _taken(dataset.name)
-            if adopt:
-                adopt.rename(self._tables(key) / OWN_FILES)
-        self._sweep()
+        images = images.assign(stamp=[stamp(path) if os.path.isabs(path) else "" for path in images["path"].tolist()])
+        with self.changing():
+            key = self._store(images=images, references=dataset.references, objects=dataset.objects)
+            with transaction(self.catalogue) as db:
+                listing = [dataset.name, key, json.dumps(dataset.notes)]
+                if not db.execute("INSERT OR IGNORE INTO datasets VALUES (?, ?, ?)", listing).rowcount:
+                    raise _taken(dataset.name)
+                if adopt:
+                    adopt.rename(self._tables(key) / OWN_FILES)
 
     def remove_dataset(self, name: str) -> None:
         """Forget a dataset and its results. Only files inside the workspace are deleted."""
         self.check_removable(name)
-        with transaction(self.catalogue) as db:
-            keys = [_listing(db, name)["key"]]
-            keys += [row["key"] for row in db.execute("SELECT key FROM results WHERE dataset = ?", [name])]
+        with self.changing(), transaction(self.catalogue) as db:
             db.execute("DELETE FROM datasets WHERE name = ?", [name])
-        self._sweep(*keys)
 
     def results(self, dataset: str) -> list[StoredResults]:
         with transaction(self.catalogue) as db:
@@ -107,38 +117,61 @@ class Workspace:
     ) -> None:
         """Store a model's captions, in place of any it had for this dataset."""
         check_name(model)
-        replaced = [stored.key for stored in self.results(dataset) if stored.model == model]
-        key = self._store(captions=captions.rename_axis("image_id").to_frame("caption"))
-        with transaction(self.catalogue) as db:
-            _listing(db, dataset)
-            db.execute(
-                "INSERT INTO results VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
-                "SET key = excluded.key, source = excluded.source, notes = excluded.notes",
-                [dataset, model, key, source, json.dumps(notes)],
-            )
-        self._sweep(*replaced)
+        with self.changing():
+            key = self._store(captions=captions.rename_axis("image_id").to_frame("caption"))
+            with transaction(self.catalogue) as db:
+                _listing(db, dataset)
+                db.execute(
+                    "INSERT INTO results VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
+                    "SET key = excluded.key, source = excluded.source, notes = excluded.notes",
+                    [dataset, model, key, source, json.dumps(notes)],
+                )
 
     def remove_results(self, dataset: str, model: str) -> None:
         self.check_removable(dataset, model)
-        keys = [stored.key for stored in self.results(dataset) if stored.model == model]
-        with transaction(self.catalogue) as db:
+        with self.changing(), transaction(self.catalogue) as db:
             db.execute("DELETE FROM results WHERE dataset = ? AND model = ?", [dataset, model])
-        self._sweep(*keys)
 
     def check_removable(self, dataset: str, model: str | None = None) -> None:
-        with transaction(self.catalogue) as db:
-            _listing(db, dataset)
+        self.key(dataset)
         models = [stored.model for stored in self.results(dataset)]
         if model is None and dataset == SAMPLES:
             raise CapLensError(f"The {SAMPLES} are part of CapLens and stay. Their results can be removed one by one.")
         if model is not None and model not in models:
             raise CapLensError(f"{dataset} has no results of {model!r}. It has: {', '.join(models) or 'none'}.")
 
-    def new_folder(self) -> Path:
-        """An empty folder for files on their way in. One that a kill leaves behind is swept away later."""
-        folder = self._tables(uuid.uuid4().hex)
-        write_whole(folder / ".incoming", b"")
-        return folder
+    def locked(self) -> AbstractContextManager[None]:
+        """One writer at a time. Readers never wait."""
+        return locking(self.root / "catalogue.lock")
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Lock, and afterwards delete the folders that the catalogue does not name, a killed writer's included."""
+        with self.locked():
+            yield
+            with transaction(self.catalogue) as db:
+                listed = {row["key"] for row in db.execute("SELECT key FROM datasets UNION SELECT key FROM results")}
+            for folder in (folder for parent in KEYED for folder in self.root.glob(f"{parent}/{HEX_KEY}")):
+                if folder.name not in listed:
+                    shutil.rmtree(folder, ignore_errors=True)
+
+    @contextmanager
+    def incoming(self) -> Iterator[Path]:
+        """A folder for files on their way in, for the length of the block."""
+        folder = self.root / "tables" / ".incoming"
+        with self.locked():
+            try:
+                shutil.rmtree(folder, ignore_errors=True)
+                yield folder
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def tidy(self) -> None:
+        """Delete what killed processes left. The workspace may be a folder where the user keeps other things too."""
+        with suppress(CapLensError), self.incoming(), self.changing():  # One that is read-only still opens.
+            pass
+        for name in FOLDERS:
+            delete_scratch(self.root / name)
 
     def _tables(self, key: str) -> Path:
         return self.root / "tables" / key
@@ -152,17 +185,6 @@ class Workspace:
                 f"{path} is missing or damaged. Remove its dataset or results with `caplens data remove`, "
                 "and add them again."
             ) from error
-
-    def _sweep(self, *dropped: str) -> None:
-        """Delete these keys' tables, and any that a killed process left long ago without listing them."""
-        with transaction(self.catalogue) as db:
-            listed = {row["key"] for row in db.execute("SELECT key FROM datasets UNION SELECT key FROM results")}
-        # The pattern of our own keys, since the workspace may be a folder where the user keeps other things.
-        for folder in self.root.glob(f"tables/{'[0-9a-f]' * 32}"):
-            with suppress(OSError):
-                abandoned = time.time() - folder.stat().st_mtime > ABANDONED_SECONDS
-                if folder.name not in listed and (abandoned or folder.name in dropped):
-                    shutil.rmtree(folder)
 
     def _store(self, **tables: pd.DataFrame | None) -> str:
         key = uuid.uuid4().hex

@@ -1,5 +1,6 @@
 """A small dataset on disk, a captioner with no weights, and tasks for jobs to run."""
 
+import io
 import json
 import time
 
@@ -23,6 +24,12 @@ def write_coco(folder, **splits):
             document = {"images": images, "annotations": annotations, "categories": [{"id": 18, "name": "dog"}]}
             (folder / f"annotations/{kind}_{split}.json").write_text(json.dumps(document))
     return folder
+
+
+def upload(name, content):
+    file = io.BytesIO(content)
+    file.name = name
+    return file
 
 
 class WidthCaptioner:

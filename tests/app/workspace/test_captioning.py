@@ -1,3 +1,7 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
 import pandas as pd
 import pytest
 from PIL import Image
@@ -5,6 +9,7 @@ from PIL import Image
 from analysis.errors import CapLensError
 from app.workspace.captioning import caption_dataset
 from app.workspace.importing import add_dataset
+from app.workspace.workspace import Workspace
 from tests.app.workspace.fakes import WidthCaptioner
 
 
@@ -39,6 +44,28 @@ def test_splits_add_up_only_under_the_same_weights(workspace, pets):
     assert len(workspace.results("pets")[0].notes) == 2
     caption_dataset(workspace, "pets", [WidthCaptioner(digest="2")], "val")
     assert list(stored(workspace)["widths"]) == ["21", "22", "23", "24"]
+
+
+def test_two_splits_that_finish_together_are_both_kept(workspace, pets, monkeypatch):
+    both_have_read, put = threading.Barrier(2), Workspace.put_results
+
+    def put_late(*arguments):
+        with suppress(threading.BrokenBarrierError):
+            both_have_read.wait(2)
+        put(*arguments)
+
+    monkeypatch.setattr(Workspace, "put_results", put_late)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda split: caption_dataset(workspace, "pets", [WidthCaptioner()], split), ["val", "test"]))
+    assert len(stored(workspace)["widths"]) == 24
+
+
+@pytest.mark.parametrize("returned", ["abcd", None, ["a dog"], [{"generated_text": "a dog"}] * 4])
+def test_a_captioner_that_returns_something_else_is_told_so(workspace, pets, returned):
+    captioner = WidthCaptioner()
+    captioner.caption = lambda pictures: returned
+    with pytest.raises(CapLensError, match=r"for 4 pictures.+Its `caption` method must return a list"):
+        caption_dataset(workspace, "pets", [captioner], "val")
 
 
 def test_a_captioner_needs_only_a_name_and_captions(workspace, pets):

@@ -1,9 +1,6 @@
-import io
 import json
 import os
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,13 +11,8 @@ from app.workspace.captioning import caption_dataset
 from app.workspace.inventory import inventory
 from app.workspace.jobs import list_jobs
 from app.workspace.workspace import Workspace
-from tests.app.workspace.fakes import WidthCaptioner
-
-
-def upload(name, content):
-    file = io.BytesIO(content)
-    file.name = name
-    return file
+from tests.analysis.readers.files import write
+from tests.app.workspace.fakes import WidthCaptioner, upload
 
 
 def results(name, *ids):
@@ -91,13 +83,16 @@ def test_bad_names_are_refused(workspace, pets, name):
         importing.add_dataset(workspace, pets, name=name)
 
 
-def test_only_what_a_killed_import_left_long_ago_is_swept(workspace, pets):
-    old, recent, foreign = workspace.new_folder(), workspace.new_folder(), workspace.root / "tables/paper"
-    foreign.mkdir()
-    for folder in set(workspace.root.glob("tables/*")) - {recent}:
-        os.utime(folder, (0, 0))
-    importing.add_dataset(workspace, pets, name="again")
-    assert (old.exists(), recent.exists(), foreign.exists(), len(workspace.dataset("pets"))) == (False, True, True, 24)
+def test_only_what_killed_processes_left_is_swept(workspace, pets):
+    key = "0" * 32
+    left = [f"tables/{key}/images.parquet", "tables/.incoming/a.csv", f"erased/{key}/p.jpg", f"features/ab/.{key}.a"]
+    kept = ["tables/paper/a.tex", "features/ab/.a", f"thesis/.{key}.a", f"erased/{workspace.key('pets')}/p.jpg"]
+    for name in left + kept:
+        os.utime(write(workspace.root / name, b""), (0, 0))
+    being_written = write(workspace.root / f"jobs/a/.{key}.state.json", b"")
+    workspace.tidy()
+    assert [name for name in left + kept if (workspace.root / name).exists()] == kept
+    assert being_written.exists() and len(workspace.dataset("pets")) == 24
 
 
 def test_a_damaged_dataset_is_listed_and_can_be_removed(workspace, pets):
@@ -117,11 +112,3 @@ def test_a_version_1_workspace_opens(workspace):
     cached = WidthCaptioner()
     assert caption_dataset(workspace, "pets", [cached]) == ["widths on pets: captioned 1 of 1 image."]
     assert cached.seen == []
-
-
-def test_a_newer_workspace_is_refused_by_name(workspace):
-    workspace.datasets()
-    with closing(sqlite3.connect(workspace.catalogue)) as db:
-        db.execute("PRAGMA user_version = 2")
-    with pytest.raises(CapLensError, match=r"workspace .* has format version 2"):
-        workspace.datasets()

@@ -5,12 +5,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from typer.testing import CliRunner
 
 import app
 from analysis.causal.effects import removal_effects
 from analysis.data.pictures import Picture
 from analysis.errors import CapLensError
-from app.workspace.importing import add_dataset
+from app.cli.removals import cli
+from app.workspace.importing import add_dataset, remove
 from app.workspace.models import load_extractor
 from app.workspace.removals import Experiment, read_back
 from dic_models.regions.regions import WHOLE_PICTURE, Regions
@@ -85,6 +87,32 @@ def test_models_are_compared_on_the_pictures_that_all_of_them_have(stable, works
     assert Experiment(workspace, "stable").results().groupby("model")["image_id"].nunique().tolist() == [2, 2]
     with pytest.raises(CapLensError, match="Two models are named 'second'"):
         app.remove_objects("stable", [second, second])
+
+
+def test_one_models_captions_can_be_deleted_and_the_rest_go_with_the_dataset(stable, workspace, tmp_path):
+    experiment, erased = Experiment(workspace, "stable", pictures=1), workspace.root / "erased"
+    trials = experiment.trials
+    experiment.run([Stereotyper()])
+    experiment.export(erased / trials.dataset_key)
+    (tmp_path / "theirs.json").write_text(json.dumps(dict.fromkeys(trials.exported(), "a man")))
+    read_back(workspace, "stable", "theirs", tmp_path / "theirs.json")
+    command = ["remove", "stable", "--model", "theirs"]
+    CliRunner().invoke(cli, command, "n\n")
+    assert trials.models() == ["stereotyper", "theirs"]
+    CliRunner().invoke(cli, command, "y\n")
+    assert trials.models() == ["stereotyper"]
+    assert "no removals by 'theirs'. It has: stereotyper" in str(CliRunner().invoke(cli, command).exception)
+    remove(workspace, "stable")
+    assert (trials.models(), trials.exported(), list(erased.iterdir())) == ([], {}, [])
+
+
+def test_a_replaced_picture_is_reported_and_run_again(stable, workspace):
+    captioner = Stereotyper()
+    app.remove_objects("stable", [captioner])
+    shutil.copy(stable / "test/000000000041.jpg", stable / "test/000000000040.jpg")
+    assert "1 picture changed on disk" in CliRunner().invoke(cli, ["show", "stable"]).stderr
+    assert gender_flips(app.remove_objects("stable", [captioner]))["erased"] == (6, 6)
+    assert captioner.seen == 7 * 3
 
 
 def test_version_1_trials_are_shown_by_the_command(workspace, caplens):
