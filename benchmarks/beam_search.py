@@ -1,0 +1,39 @@
+"""Batched beam search against one picture at a time: `python -m benchmarks.beam_search DATASET`.
+
+The dataset is in the workspace, with a val split. The target is 3 times as fast, with the same captions.
+"""
+
+import sys
+from time import process_time
+
+from app.cli.terminal import progress_bar
+from app.workspace.models import BUNDLED, load_captioner, load_extractor
+from app.workspace.workspace import Workspace
+from dic_models.regions.store import RegionStore
+
+PICTURES = 128
+
+
+def main(name: str) -> None:
+    workspace = Workspace.locate()
+    dataset = workspace.dataset(name).split("val")
+    dataset = dataset.subset(dataset.pictured[:PICTURES])
+    with progress_bar() as progress:
+        pictures = RegionStore.extract(dataset, load_extractor(workspace), progress=progress).load(dataset.pictured)
+    for model in sys.argv[2:] or BUNDLED:
+        describe = load_captioner(workspace, model).describe_regions
+        describe(pictures[:32]), describe(pictures[:1])
+        start = process_time()
+        together = [description.text for description in describe(pictures)]
+        middle = process_time()
+        alone = [describe([regions])[0].text for regions in pictures]
+        end = process_time()
+        same = sum(one == other for one, other in zip(alone, together, strict=True))
+        print(
+            f"{model}: {(end - middle) / (middle - start):.2f} times as fast in batches "
+            f"({1000 * (middle - start) / len(pictures):.1f} ms a picture); {same} of {len(pictures)} captions the same"
+        )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,59 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from analysis.errors import CapLensError
+from analysis.export.formats import files_of
+from analysis.sweeps.estimates import contrast, summarise
+from analysis.sweeps.exhibits import claims_chart, tables_of
+from analysis.sweeps.sweep import Run, Sweep
+
+
+def simulated(random, means, seeds, luck, pictures):
+    """Each variant's draws of CIDEr-D, with this much spread between seeds and between test sets."""
+    return {
+        name: (mean + random.normal(0, pictures) + random.normal(0, luck, (seeds[name], 1)))
+        + np.append(0, random.normal(0, pictures, 300))
+        for name, mean in means.items()
+    }
+
+
+@pytest.mark.parametrize(("luck", "pictures"), [(0.02, 0.005), (0.01, 0.01), (0.002, 0.01)])
+def test_intervals_cover_the_true_difference(luck, pictures):
+    random, means, seeds = np.random.default_rng(0), {"a": 1.0, "b": 1.1, "c": 1.03}, {"a": 3, "b": 3, "c": 1}
+    found = [
+        contrast(simulated(random, means, seeds, luck, pictures), {"c": 1, "a": -1}).estimate() for _ in range(400)
+    ]
+    assert 0.92 < np.mean([each.low < 0.03 < each.high for each in found]) < 0.98
+
+
+@pytest.mark.parametrize(
+    ("gain", "noise", "seeds", "verdict"),
+    [
+        (0.02, 0.002, 3, "holds"),
+        (0.0, 0.002, 3, "does not hold"),
+        (-0.05, 0.002, 3, "does not hold"),
+        (0.02, 0.05, 3, "cannot tell"),
+        (0.2, 0.002, 1, "cannot tell"),
+    ],
+)
+def test_a_claim_is_judged_against_zero_and_against_the_paper(gain, noise, seeds, verdict):
+    means = {"ud": 1.0, "ud-dic": 1 + gain}
+    found = simulated(np.random.default_rng(1), means, dict.fromkeys(means, seeds), noise, noise)
+    runs = [Run(variant=name, seed=seed, parameters=1, val_cider_d=[]) for name in means for seed in range(seeds)]
+    [claim] = summarise({}, runs, {run.name: {"cider_d": found[run.variant][run.seed]} for run in runs}, 9).claims
+    assert (claim.variant, claim.other, claim.paper, claim.verdict) == ("ud-dic", "ud", 0.035, verdict)
+
+
+def test_a_version_1_sweep_opens_and_exports_and_a_newer_one_is_refused(tmp_path):
+    sweep = Sweep.open(Path(__file__).with_name("version-1.json"))
+    tables = tables_of(sweep)
+    assert "128.8" in files_of(tables["variants"])["tex"]()
+    assert len(tables["runs"].rows) == len(sweep.runs) > 2
+    assert len(tables["claims"].data) == len(sweep.claims) > 0
+    assert "ud-dic − ud" in files_of(claims_chart(sweep, "cider_d"))["svg"]()
+    (tmp_path / "sweep.json").write_text(json.dumps({"version": 2}))
+    with pytest.raises(CapLensError, match="format version 2"):
+        Sweep.open(tmp_path / "sweep.json")

@@ -1,0 +1,120 @@
+"""The training commands, on generated bottom-up features so that no backbone is needed."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from analysis.sweeps.sweep import Sweep
+from app.cli.main import main
+from app.workspace.models import checkpoints, picture_models
+from dic_models.processes import Processes
+from dic_models.storage import WEIGHTS
+from dic_models.training.loop import RESUME
+from tests.analysis.readers.feature_files import bottom_up_row
+from tests.conftest import REPOSITORY
+from tests.dic_models import toys
+from tests.dic_models.gradients import gradients
+
+
+def write_features(path, width=8):
+    noise = np.random.default_rng(0).normal(0, 0.1, (72, 2, width))
+    path.write_text("".join(bottom_up_row(n, noise[n] + np.eye(width)[n % 3]) for n in range(72)))
+    return path
+
+
+@pytest.fixture
+def pets(tmp_path):
+    """A dataset's file and its `--features`."""
+    splits = ["train"] * 48 + ["val"] * 6 + ["test"] * 18
+    sentences = [[{"raw": f"A {animal} on a field."}, {"raw": f"A {animal} on grass."}] for animal in toys.ANIMALS]
+    images = [
+        {"filename": f"{n}.jpg", "cocoid": n, "split": split, "sentences": sentences[n % 3]}
+        for n, split in enumerate(splits)
+    ]
+    (tmp_path / "pets.json").write_text(json.dumps({"images": images}))
+    return tmp_path / "pets.json", "--features", write_features(tmp_path / "features.tsv")
+
+
+@pytest.fixture
+def command(workspace, monkeypatch, capsys):
+    """Runs `caplens` in this process, which has torch loaded already. Gives the exit status, output and errors."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["caplens", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return run
+
+
+def torchrun(*arguments):
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
+    local = ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    done = subprocess.run(
+        [*launcher, *local, "-m", *map(str, arguments)], capture_output=True, text=True, cwd=REPOSITORY
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_a_sweep_grows_resumes_and_keeps_its_settings(pets, command, workspace):
+    sweep = "sweep", *pets, "--variant", "ud", "--epochs", 4
+    assert command(*sweep, "--seeds", 1)[0] == 0
+    status, table, log = command(*sweep, "--variant", "UD-BD", "--seeds", 2)
+    assert (status, log.count("finished an epoch"), log.count("sweep-ud-seed0")) == (0, 12, 0)
+    assert "The backdoor adjustment helps" in table
+    done = Sweep.open(workspace.root / "sweeps/sweep/sweep.json")
+    assert [run.name for run in done.runs] == ["ud-seed0", "ud-seed1", "ud-bd-seed0", "ud-bd-seed1"]
+    assert "sweep-ud-bd-seed1" in checkpoints(workspace).keys() - picture_models(workspace)
+    audited = json.loads(command("evaluate", *pets, "--model", "sweep-ud-seed1", "--json")[1])
+    assert audited["models"]["sweep-ud-seed1"]["metrics"]["cider_d"]["value"] == pytest.approx(
+        done.runs[1].scores["cider_d"], 1e-3
+    )
+    assert "was run with schedule: epochs 4" in command(*sweep, "--epochs", 5)[2]
+
+
+def test_reinforce_makes_a_new_model_and_other_features_are_refused(pets, command, workspace, tmp_path):
+    assert command("train", *pets, "--variant", "ud", "--name", "pets", "--epochs", 1)[0] == 0
+    assert "reward" in command("reinforce", *pets, "--model", "pets", "--epochs", 1, "--frequencies", "Batch")[2]
+    assert "has had self-critical training" in command("reinforce", *pets, "--model", "pets-scst")[2]
+    status, _, error = command("evaluate", *pets[:2], write_features(tmp_path / "wide.tsv", 9), "--model", "pets")
+    assert status == 1
+    assert "bottom-up files, 8 wide, and these are from bottom-up files, 9 wide" in error
+
+
+def test_a_killed_run_resumes_to_the_same_weights(pets, command, tmp_path):
+    arguments = "train", *pets, "--variant", "ud", "--epochs", 8, "--device", "cpu", "--out"
+    threads = {"OMP_NUM_THREADS": str(torch.get_num_threads())}
+    line = [sys.executable, "-m", "app", *map(str, arguments), tmp_path / "killed"]
+    with subprocess.Popen(line, cwd=REPOSITORY, env=os.environ | threads) as process:
+        while process.poll() is None and not (tmp_path / "killed" / RESUME).exists():
+            time.sleep(0.01)
+        process.kill()
+    assert 0 < command(*arguments, tmp_path / "killed")[2].count("finished an epoch") < 8
+    command(*arguments, tmp_path / "whole")
+    for name in (WEIGHTS, "checkpoint.json"):
+        assert (tmp_path / "killed" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
+
+
+def test_two_processes_give_the_gradients_of_one(tmp_path, monkeypatch):
+    torchrun("tests.dic_models.gradients", tmp_path)
+    monkeypatch.setattr("dic_models.device.fast_dtype", lambda _: None)
+    alone = gradients(tmp_path, Processes(toys.CPU))
+    for rank in (0, 1):
+        torch.testing.assert_close(load_file(tmp_path / f"{rank}of2"), alone, rtol=1e-4, atol=1e-7)
+
+
+def test_a_self_critical_sweep_runs_under_torchrun(pets, workspace):
+    options = "--variant", "ud", "--seeds", 1, "--epochs", 4, "--self-critical", "--device", "cpu"
+    assert torchrun("app", "sweep", *pets, *options).count("Variants.") == 1
+    [run] = Sweep.open(workspace.root / "sweeps/sweep/sweep.json").runs
+    assert len(run.val_cider_d) > 4
+    assert run.scores["cider_d"] > 1

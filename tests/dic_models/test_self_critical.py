@@ -1,0 +1,65 @@
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from dic_models.captioning.beam import Grammar
+from dic_models.captioning.card import Card
+from dic_models.captioning.config import SelfCritical
+from dic_models.captioning.sampling import sample
+from dic_models.captioning.vocabulary import END, LEADING_WORDS, MAX_WORDS
+from dic_models.regions.batch import RegionBatch
+from dic_models.storage import WEIGHTS
+from dic_models.training.loop import train
+from tests.dic_models import toys
+
+SCHEDULE = SelfCritical(epochs=4, batch_pictures=6, learning_rate=0.01, temperature=1)
+
+
+@pytest.fixture(scope="module")
+def started(tmp_path_factory):
+    """A model that has only begun to learn, and its data."""
+    folder = tmp_path_factory.mktemp("start")
+    parts = toys.part(folder, 60, seed=1), toys.part(folder, 12, seed=2)
+    list(train(toys.card("ud", epochs=5), *parts, folder, toys.ALONE))
+    return folder, parts
+
+
+def reinforced(started, folder, schedule=SCHEDULE):
+    start, parts = started
+    return train(
+        Card.read(start).model_copy(update={"self_critical": schedule}), *parts, folder, toys.ALONE, start=start
+    )
+
+
+def test_samples_follow_the_models_distribution_and_the_rules():
+    decoder, batch = toys.decoder("ud"), RegionBatch.of([toys.regions(3)], toys.CPU)
+    decoder.word_bias.data[toys.WORDS.index("dog")] = 1
+    captions = sample(decoder, Grammar(toys.VOCABULARY, toys.CPU), batch, 3000, temperature=0.5)
+    firsts = Counter(caption[0] for caption in captions)
+    expected = (decoder(batch, [[END]], [0])[0].data[0, 2:] / 0.5).softmax(-1).detach()
+    np.testing.assert_allclose([firsts[word] / 3000 for word in range(2, len(toys.WORDS))], expected, atol=0.03)
+    assert all(caption.index(END) == len(caption) - 1 <= MAX_WORDS for caption in captions)
+    assert not {toys.WORDS[caption[-2]] for caption in captions if len(caption) < MAX_WORDS} & LEADING_WORDS
+
+
+@pytest.mark.parametrize("frequencies", ["training", "batch"])
+def test_the_reward_rises(started, tmp_path, frequencies):
+    epochs = list(reinforced(started, tmp_path, replace(SCHEDULE, frequencies=frequencies)))
+    assert epochs[-1].reward > 1.2 * epochs[0].reward > 0
+    assert Card.read(tmp_path).history == [*Card.read(started[0]).history, *epochs]
+
+
+def test_a_resumed_run_ends_as_an_unbroken_one(started, tmp_path):
+    schedule = replace(SCHEDULE, epochs=2)
+    whole = list(reinforced(started, tmp_path / "whole", schedule))
+    first = next(reinforced(started, tmp_path / "broken", schedule))
+    assert [first, *reinforced(started, tmp_path / "broken", schedule)] == whole
+    assert (tmp_path / "broken" / WEIGHTS).read_bytes() == (tmp_path / "whole" / WEIGHTS).read_bytes()
+
+
+def test_the_first_weights_stay_if_no_epoch_beats_them(started, tmp_path, monkeypatch):
+    monkeypatch.setattr("dic_models.training.loop._validate", lambda *_: -1.0)
+    list(reinforced(started, tmp_path, replace(SCHEDULE, epochs=1)))
+    assert (tmp_path / WEIGHTS).read_bytes() == (started[0] / WEIGHTS).read_bytes()
