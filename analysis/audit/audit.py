@@ -1,6 +1,7 @@
 """Several models' captions of one dataset, counted once and then scored or searched in any slice."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from copy import copy
 from functools import cache
 from itertools import combinations
 from typing import Any
@@ -24,7 +25,9 @@ from analysis.metrics.amplification import Stereotypes
 from analysis.metrics.catalogue import MIN_SUPPORT
 from analysis.metrics.resampling import RESAMPLES, draw_weights
 from analysis.metrics.scores import Scores, score_together
+from analysis.metrics.sums import Sums
 from analysis.readers.notes import counted, example
+from analysis.text.mentions import mentions_in
 from analysis.text.wordlists import WordLists, load_word_lists
 
 
@@ -50,19 +53,31 @@ class Audit:
         self.dataset, self.models, self.seed = dataset, list(captions), seed
         self.word_lists = word_lists or load_word_lists()
         self._sources = dict(sources or {})
-        said, matched = [*dataset.notes, *notes], {}
+        self._given, matched = [*notes], {}
+        self._matching: dict[str, list[str]] = {}
         for model, texts in captions.items():
-            read = any(note.startswith(f"{self._sources.get(model)}: ") for note in said)
-            matched[model], more = match_captions(model, texts, dataset, (trained_on or {}).get(model, ()), read)
-            said += more
+            told = " ".join(note for note in self._given if note.startswith(f"{self._sources.get(model)}: "))
+            left_out = (trained_on or {}).get(model, ())
+            matched[model], self._matching[model] = match_captions(model, texts, dataset, left_out, told)
         self._ledger = count_everything(dataset, matched, self.word_lists, seed, baseline=bool(matched))
         self.image_ids = self._ledger.image_ids
-        self.notes = tuple(dict.fromkeys([*said, *self._ledger.notes]))
+        self._sums: dict[tuple[str, bytes], Sums] = {}
         self._weights = draw_weights(len(self.image_ids), seed)
         self._training, self._amplification = None, "against the evaluation references"
         if training_references is not None:
             self._training = Stereotypes.of(training_references, self.word_lists)
             self._amplification = f"against {counted(len(training_references), 'training reference')}"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        matching = (note for model in self.models for note in self._matching[model])
+        return tuple(dict.fromkeys([*self.dataset.notes, *self._given, *matching, *self._ledger.notes]))
+
+    def narrowed(self, models: Iterable[str], notes: Iterable[str]) -> "Audit":
+        """The audit of some models that cover all of these images between them, without counting again."""
+        other = copy(self)
+        other.models, other._given = list(models), list(notes)
+        return other
 
     def scores(self, image_ids: Iterable[str] | None = None, models: Iterable[str] | None = None) -> pd.DataFrame:
         """Every metric with its support and interval, for each model and the human baseline."""
@@ -89,8 +104,9 @@ class Audit:
         """
         chosen, models = self._slice(image_ids), self._known(models)
         results = self._score(chosen, models, baseline=True)
-        notes = [*self.notes, *add_external(self._ledger, results, external, self._weights)]
-        slices, pairs = {model: results[model].chosen for model in models}, {}
+        notes = [*self.notes, *add_external(self._ledger, results, external)]
+        sums = {model: results[model].sums for model in models}
+        slices, pairs = {model: sums[model].chosen for model in models}, {}
         for one, other in combinations(models, 2):
             same = (slices[one] == slices[other]).all()
             pairs[one, other] = results if same else self._score(slices[one] & slices[other], [one, other], False)
@@ -101,8 +117,8 @@ class Audit:
             "concept_accuracy": lambda: tables.concept_table(results, self.word_lists),
             "word_accuracy": lambda: tables.word_table(results, self.word_lists),
             "gender_error": lambda: tables.gender_table(results, self.word_lists),
-            "cooccurrence": lambda: cooccurrence_table(self._ledger, slices),
-            "frequencies": lambda: frequency_table(self._ledger, slices),
+            "cooccurrence": lambda: cooccurrence_table(self._ledger, sums),
+            "frequencies": lambda: frequency_table(self._ledger, sums),
             "findings": lambda: finding_table(*map(make, FINDINGS_FROM)),
         }
         make = cache(lambda table: makers[table]())
@@ -130,7 +146,7 @@ class Audit:
         disagreement: the models differ in the words of this family, or "any".
         """
         model = model if self.models else REFERENCES
-        sources = [model] if model in (REFERENCES, *self._ledger.counts) else self._known([model] if model else None)
+        sources = [model] if model in (REFERENCES, *self._baseline) else self._known([model] if model else None)
         concept, named = (as_lemma(name, "object", self.word_lists) for name in (concept, named))
         word = as_lemma(word, family, self.word_lists)
         filters = Filters(concept, gender, family, word, named, mistake, disagreement)
@@ -142,7 +158,12 @@ class Audit:
 
     def marks(self, caption: str, image_id: str) -> list[Mark]:
         """The listed words of any caption of this image, with their spans and their kind of mistake."""
-        return mark(caption, self._ledger.truth, self._row(image_id), self.word_lists)
+        return self.marks_of([caption], image_id)[caption]
+
+    def marks_of(self, captions: Sequence[str], image_id: str) -> dict[str, list[Mark]]:
+        """Many captions take no longer than one."""
+        found = zip(captions, mentions_in(captions, self.word_lists), strict=True)
+        return {text: mark(words, self._ledger.truth, self._row(image_id), self.word_lists) for text, words in found}
 
     def per_image(self, model: str) -> pd.DataFrame:
         """By image id: the `caption`, its `cider_d` and `rouge_l`, and its number of `mistakes`."""
@@ -151,12 +172,25 @@ class Audit:
         table |= {name: np.where(counts.truth.referenced, counts[name], np.nan) for name in ("cider_d", "rouge_l")}
         return pd.DataFrame(table | {"mistakes": counts.wrong.sum(axis=1)}, self.image_ids)[counts.captioned]
 
+    @property
+    def _baseline(self) -> list[str]:
+        return [HUMAN] if HUMAN in self._ledger.counts else []
+
     def _score(self, chosen: np.ndarray, models: list[str], baseline: bool) -> dict[str, Scores]:
         counts = self._ledger.counts
-        chosen = chosen & np.any([counts[model].captioned for model in models], axis=0)
-        shown = {model: counts[model] for model in models}
-        baselines = {HUMAN: counts[HUMAN]} if baseline and HUMAN in counts else {}
-        return score_together(shown, baselines, chosen, self._weights, self._training, self.word_lists)
+        covered = np.any([counts[model].captioned for model in models], axis=0)
+        # Callers may ask for any number of slices, so sums are kept only for all of a model's or a pair's images.
+        whole = chosen.all() or (chosen == np.all([counts[model].captioned for model in models], axis=0)).all()
+        kept = self._sums if whole else {}
+
+        def sums(model: str) -> Sums:
+            own = chosen & covered & counts[model].captioned
+            if (key := (model, own.tobytes())) not in kept:
+                kept[key] = Sums(counts[model], own, self._weights)
+            return kept[key]
+
+        baselines = {name: sums(name) for name in self._baseline if baseline}
+        return score_together({model: sums(model) for model in models}, baselines, self._training, self.word_lists)
 
     def _row(self, image_id: str) -> int:
         return self.image_ids.get_loc(str(image_id)) if str(image_id) in self.image_ids else -1

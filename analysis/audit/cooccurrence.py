@@ -1,7 +1,8 @@
 """Which words share a caption with each object, and how often each word and object occurs at all."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,13 @@ from analysis.audit.ledger import Ledger
 from analysis.audit.report import REFERENCES, tidy
 from analysis.metrics.catalogue import MIN_SUPPORT
 from analysis.metrics.significance import FALSE_DISCOVERY_RATE, benjamini_hochberg, g_test, p_value
+from analysis.metrics.sums import Sums
 
 FAMILIES = ("gender", "action", "attribute", "object")
 COMMONEST_WORDS = 40
 LONG_TAIL = 500
 _DECIMALS = 4
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,17 +62,9 @@ class Pairs:
         return self.naming / self.each >= MIN_SUPPORT
 
 
-def captions_of(ledger: Ledger, slices: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """The references of all the slices' images, if there are any, and each model's captions of its slice."""
-    references = ledger.references_of(np.any(list(slices.values()), axis=0))
-    rows = {model: ledger.counts[model].rows[chosen] for model, chosen in slices.items()}
-    return ({REFERENCES: references} if len(references) else {}) | rows
-
-
-def cooccurrence_table(ledger: Ledger, slices: Mapping[str, np.ndarray]) -> pd.DataFrame:
+def cooccurrence_table(ledger: Ledger, models: Mapping[str, Sums]) -> pd.DataFrame:
     """The report's table, with one more column: `z`, of the test of each model against the references."""
-    lists, sources = ledger.lists, captions_of(ledger, slices)
-    pairs = {source: Pairs.of(ledger, rows) for source, rows in sources.items()}
+    lists, pairs = ledger.lists, _by_source(ledger, models, Pairs.of)
     usage = np.sum([counts.using / counts.each for counts in pairs.values()], axis=0)
     objects = np.flatnonzero(usage[lists.columns("object")])
     grids = []
@@ -97,8 +92,7 @@ def cooccurrence_table(ledger: Ledger, slices: Mapping[str, np.ndarray]) -> pd.D
         part = {"count": count, "n": n, "share": ours.share[item, term], "lift": ours.lift[item, term]}
         part |= {"significant": discoveries(z), "enough": enough}
         against = np.full((4, len(item)), np.nan)
-        if source != REFERENCES and len(rows := ledger.references_of(slices[source])):
-            theirs = pairs[REFERENCES] if len(rows) == len(sources[REFERENCES]) else Pairs.of(ledger, rows)
+        if source != REFERENCES and (theirs := _of_references(ledger, models, models[source].chosen, Pairs.of)):
             hits, total = theirs.together[item, term] / theirs.each, theirs.naming[item, term] / theirs.each
             z = np.where(enough & theirs.enough[item, term], g_test(count, n, hits, total), np.nan)
             against[:] = hits, theirs.share[item, term], theirs.lift[item, term], z
@@ -110,20 +104,39 @@ def cooccurrence_table(ledger: Ledger, slices: Mapping[str, np.ndarray]) -> pd.D
     return pd.concat(parts, ignore_index=True)
 
 
-def frequency_table(ledger: Ledger, slices: Mapping[str, np.ndarray]) -> pd.DataFrame:
+def frequency_table(ledger: Ledger, models: Mapping[str, Sums]) -> pd.DataFrame:
     """How many captions use each word and name each object, commonest first."""
-    corpus, parts = ledger.said.words, []
-    vocabulary = np.array(corpus.vocabulary, object)
-    is_word = np.array([word[0].isalnum() for word in vocabulary], bool)
-    # The keys are nearly in order already, which a stable sort makes use of.
-    keys = np.sort(corpus.captions.astype(np.int64) << 32 | corpus.words, kind="stable")
-    keys = keys[np.diff(keys, prepend=-1) > 0]
-    for source, rows in captions_of(ledger, slices).items():
-        chosen = ledger.said.among(rows)
-        words = np.bincount(keys[chosen[keys >> 32]] & 0xFFFFFFFF, minlength=len(vocabulary)) * is_word
-        objects = np.count_nonzero(ledger.said.mentions[rows, ledger.lists.columns("object")], axis=0)
-        for kind, terms, counts in (("word", vocabulary, words), ("object", ledger.lists.lemmas("object"), objects)):
-            order = (-counts).argsort(kind="stable")[: min(np.count_nonzero(counts), LONG_TAIL)]
-            part = {"source": source, "kind": kind, "term": np.asarray(terms)[order], "count": counts[order]}
-            parts.append(part | {"rank": np.arange(1, len(order) + 1), "share": ratio(counts[order], len(rows))})
-    return tidy("frequencies", *parts)
+    tails = _by_source(ledger, models, _long_tails)
+    return tidy("frequencies", *(part | {"source": source} for source, parts in tails.items() for part in parts))
+
+
+def _long_tails(ledger: Ledger, rows: np.ndarray) -> list[dict[str, object]]:
+    corpus, classes, parts = ledger.said.words, ledger.lists.lemmas("object"), []
+    words = corpus.frequencies(rows) * np.array([word[0].isalnum() for word in corpus.vocabulary], bool)
+    objects = np.bincount(ledger.said.terms_of(rows)[1], minlength=len(classes))[: len(classes)]
+    for kind, terms, counts in (("word", corpus.vocabulary, words), ("object", classes, objects)):
+        order = (-counts).argsort(kind="stable")[: min(np.count_nonzero(counts), LONG_TAIL)]
+        part = {"kind": kind, "term": [terms[number] for number in order], "count": counts[order]}
+        parts.append(part | {"rank": np.arange(1, len(order) + 1), "share": ratio(counts[order], len(rows))})
+    return parts
+
+
+def _by_source(ledger: Ledger, models: Mapping[str, Sums], count: Callable[[Ledger, np.ndarray], T]) -> dict[str, T]:
+    """`count` of the references of all the models' images, if there are any, and of each model's captions."""
+    references = _of_references(ledger, models, np.any([sums.chosen for sums in models.values()], axis=0), count)
+    counted = {model: sums.once(_count, ledger, count, False) for model, sums in models.items()}
+    return ({REFERENCES: references} if references else {}) | counted
+
+
+def _of_references(
+    ledger: Ledger, models: Mapping[str, Sums], chosen: np.ndarray, count: Callable[[Ledger, np.ndarray], T]
+) -> T | None:
+    """Models with the same images share one count, which the first of them keeps."""
+    if not len(rows := ledger.references_of(chosen)):
+        return None
+    keeper = next((sums for sums in models.values() if (sums.chosen == chosen).all()), None)
+    return keeper.once(_count, ledger, count, True) if keeper else count(ledger, rows)
+
+
+def _count(sums: Sums, ledger: Ledger, count: Callable[[Ledger, np.ndarray], T], references: bool) -> T:
+    return count(ledger, ledger.references_of(sums.chosen) if references else sums.counts.rows[sums.chosen])

@@ -14,12 +14,13 @@ from analysis.readers.notes import counted, example
 from analysis.text.wordlists import WordLists, split_words
 
 Captions: TypeAlias = "Mapping[str, str] | Mapping[int, str] | pd.Series[str]"
+EMPTY, MISSING = "to be scored as saying nothing", "captions are missing for"  # As `read_results` words them.
 
 
 def match_captions(
-    model: str, captions: Captions, dataset: Dataset, trained_on: Collection[str], read: bool
+    model: str, captions: Captions, dataset: Dataset, trained_on: Collection[str], told: str
 ) -> tuple["pd.Series[str]", list[str]]:
-    """A model's captions by the dataset's ids. With `read`, a reader has already noted the empty and missing ones."""
+    """A model's captions by the dataset's ids. What a reader has already `told` of them is not noted again."""
     if model in (HUMAN, REFERENCES, ""):
         raise CapLensError(f"A model cannot be named {model!r}. Give it another name, as NAME=FILE.")
     given = pd.Series(captions).dropna()
@@ -47,11 +48,10 @@ def match_captions(
         ("skipped {} with a repeated id and kept each image's first", "caption", ids[repeated]),
         ("left out {} that it was trained on", "image", matched[seen]),
     ]
-    if not read:
-        cases += [
-            ("kept {}, to be scored as saying nothing", "empty caption", kept.index[kept.str.strip() == ""]),
-            (f"captions are missing for {{}} of the dataset's {len(known):,}", "image", known.difference(matched)),
-        ]
+    if EMPTY not in told:
+        cases.append((f"kept {{}}, {EMPTY}", "empty caption", kept.index[kept.str.strip() == ""]))
+    if MISSING not in told and (~unknown & ~repeated).sum() < len(known):
+        cases.append((f"{MISSING} {{}} of the dataset's {len(known):,}", "image", known.difference(matched)))
     notes = [
         f"{model}: {sentence.format(counted(len(found), noun))} (such as {example(found)})."
         for sentence, noun, found in cases

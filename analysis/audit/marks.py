@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from analysis.metrics.truth import NEUTRAL, Truth
-from analysis.text.mentions import caption_gender, find_mentions
+from analysis.text.mentions import Mention, caption_gender
 from analysis.text.wordlists import WordLists
 
 UNBACKED = "not in the references"
@@ -27,9 +27,8 @@ class Mark:
     kind: str
 
 
-def mark(caption: str, truth: Truth, image: int, lists: WordLists) -> list[Mark]:
+def mark(mentions: list[Mention], truth: Truth, image: int, lists: WordLists) -> list[Mark]:
     """Left to right, one mark for each span. `image` is a row of `truth`, or -1 if nothing is known."""
-    mentions = find_mentions(caption, lists)
     checked = dict.fromkeys(MISTAKES, False)
     if image >= 0:
         checked = dict.fromkeys(MISTAKES, truth.referenced[image]) | {

@@ -12,9 +12,7 @@ from analysis.metrics.resampling import sum_counts
 from analysis.metrics.scores import Score, Scores
 
 
-def add_external(
-    ledger: Ledger, results: Mapping[str, Scores], metrics: Iterable[str], weights: np.ndarray
-) -> list[str]:
+def add_external(ledger: Ledger, results: Mapping[str, Scores], metrics: Iterable[str]) -> list[str]:
     """Add the metrics that can run to `results`, and return a note for each that cannot."""
     notes = []
     for metric in metrics:
@@ -23,8 +21,9 @@ def add_external(
         try:
             scorer = ExternalScorer(metric)
             for scores in results.values():
-                if len(images := np.flatnonzero(scores.chosen & scores.counts.truth.referenced)):
-                    scores.metrics[metric] = _score(ledger, scorer, images, scores.counts.rows, weights)
+                sums = scores.sums
+                if len(images := np.flatnonzero(sums.chosen & sums.counts.truth.referenced)):
+                    scores.metrics[metric] = _score(ledger, scorer, images, sums.counts.rows, sums.weights)
         except CapLensError as error:
             notes.append(str(error))
     return notes

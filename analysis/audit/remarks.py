@@ -14,7 +14,7 @@ LONG = 2
 
 def notes_on_sharing(results: Mapping[str, Scores]) -> list[str]:
     first, notes = next(iter(results.values())), []
-    if any((scores.chosen != first.chosen).any() for scores in results.values()):
+    if any((scores.sums.chosen != first.sums.chosen).any() for scores in results.values()):
         notes.append(
             "The models captioned different images. Each is scored on its own, and each pair is compared on those it "
             "shares. CIDEr-D's document frequencies cover them all, so it can differ from an audit of one model."
@@ -23,7 +23,7 @@ def notes_on_sharing(results: Mapping[str, Scores]) -> list[str]:
     for family, accuracy in first.concepts.items():
         if len(accuracy.cells) or len(results) == 1:
             continue
-        tallies = {model: scores.counts.accuracy[family].within(scores.chosen) for model, scores in results.items()}
+        tallies = {model: scores.sums.accuracy[family] for model, scores in results.items()}
         if able := [model for model, tally in tallies.items() if shared_cells(family, [tally]).any()]:
             notes.append(
                 f"{METRICS[f'{family}_accuracy'].label} is a mean over the concepts and words that every model has "
@@ -44,10 +44,10 @@ def notes_on_length(results: Mapping[str, Scores]) -> list[str]:
 
 def _narrowed(results: Mapping[str, Scores]) -> list[str]:
     """If the model with the fewest images costs the others over half the concepts of a family."""
-    smallest = min(results, key=lambda model: results[model].chosen.sum())
+    smallest = min(results, key=lambda model: results[model].sums.chosen.sum())
     others = [scores for model, scores in results.items() if model != smallest]
     for family, accuracy in results[smallest].concepts.items():
-        shared = shared_cells(family, [scores.counts.accuracy[family].within(scores.chosen) for scores in others])
+        shared = shared_cells(family, [scores.sums.accuracy[family] for scores in others])
         without = shared.reshape(-1, accuracy.width).any(axis=1).sum()
         if without > 2 * len(accuracy.concepts):
             return [

@@ -12,6 +12,7 @@ from analysis.data.dataset import Dataset
 from analysis.errors import CapLensError
 from analysis.metrics.catalogue import METRICS
 from analysis.metrics.scores import score_together
+from analysis.metrics.sums import Sums
 from analysis.readers.datasets import read_dataset
 from analysis.readers.results import name_models, read_results
 from analysis.text.wordlists import WordLists, load_word_lists
@@ -76,5 +77,6 @@ def score_captions(
     dataset = Dataset("lists", pd.DataFrame(index=ids), table(references, "caption"), labels)
     lists = word_lists or load_word_lists()
     counts = count_everything(dataset, {"": pd.Series(list(captions), ids, str)}, lists, 0, baseline=False).counts
-    scores = score_together(counts, {}, np.ones(len(ids), bool), np.ones((len(ids), 1), np.uint8), None, lists)[""]
+    sums = Sums(counts[""], np.ones(len(ids), bool), np.ones((len(ids), 1), np.uint8))
+    scores = score_together({"": sums}, {}, None, lists)[""]
     return {metric: scores.metrics[metric].value for metric in METRICS if metric in scores.metrics}

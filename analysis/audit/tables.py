@@ -5,13 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from analysis.arrays import ratio, runs
+from analysis.arrays import cells, ratio, runs
 from analysis.audit.report import tidy
 from analysis.metrics.accuracy import RIGHT, SUPPORT, USES
 from analysis.metrics.catalogue import METRICS, MIN_SUPPORT
 from analysis.metrics.resampling import interval
 from analysis.metrics.scores import Scores
 from analysis.metrics.significance import FALSE_DISCOVERY_RATE, benjamini_hochberg, p_value, wilson
+from analysis.metrics.sums import Sums
 from analysis.metrics.truth import NEUTRAL
 from analysis.text.wordlists import GENDERS, WordLists
 
@@ -31,7 +32,7 @@ def comparison_table(pairs: Mapping[tuple[str, str], Mapping[str, Scores]]) -> p
     """From each pair's scores on the images that both captioned. All the rows are one family of tests."""
     rows = []
     for (model, other), results in pairs.items():
-        images = int(results[model].chosen.sum())
+        images = int(results[model].sums.chosen.sum())
         for metric in METRICS:
             ours, theirs = results[model].metrics.get(metric), results[other].metrics.get(metric)
             if not ours or not theirs or metric == "reference_gender_ratio":
@@ -52,54 +53,64 @@ def comparison_table(pairs: Mapping[tuple[str, str], Mapping[str, Scores]]) -> p
 def concept_table(results: Mapping[str, Scores], lists: WordLists) -> pd.DataFrame:
     concepts, parts = np.array(lists.lemmas("object")), []
     for model, scores in results.items():
-        counts = scores.counts
         for family, accuracy in scores.concepts.items():
-            among = scores.chosen & (counts.truth.gender != NEUTRAL if family == "gender" else counts.truth.referenced)
-            uses = counts.used[:, lists.columns(family)].any(axis=1)
-            images = counts.truth.concepts[among].sum(axis=0)
+            present, images, coverage = scores.sums.once(_concept_images, family, lists)
             value, low, high = np.full((3, len(concepts)), np.nan)
             value[accuracy.concepts] = accuracy.draws[:, 0]
             low[accuracy.concepts], high[accuracy.concepts] = accuracy.intervals()
 
-            n = counts.accuracy[family].within(scores.chosen).totals()[USES].reshape(len(concepts), -1).sum(axis=1)
+            n = scores.sums.accuracy[family].totals[USES].reshape(len(concepts), -1).sum(axis=1)
             words, lemmas = [""] * len(concepts), np.array(lists.lemmas(family))[accuracy.cells % accuracy.width]
             for concept, start, size in zip(accuracy.concepts, *runs(accuracy.cells // accuracy.width), strict=True):
                 words[concept] = ", ".join(lemmas[start : start + size])
                 n[concept] = accuracy.uses[start : start + size].sum()
             enough = ~np.isnan(value) & (images >= MIN_SUPPORT)
             part = {"family": family, "concept": concepts, "model": model, "value": value, "low": low, "high": high}
-            coverage = ratio(counts.truth.concepts[among & uses].sum(axis=0), images)
             part |= {"n": n, "images": images, "coverage": coverage, "words": words, "enough": enough}
-            parts.append(pd.DataFrame(part)[counts.truth.concepts[scores.chosen].any(axis=0)])
+            parts.append(pd.DataFrame(part)[present])
     return tidy("concept_accuracy", *parts)
 
 
 def word_table(results: Mapping[str, Scores], lists: WordLists) -> pd.DataFrame:
-    families, words = zip(*lists.terms, strict=True)
-    parts = []
-    for model, scores in results.items():
-        n, wrong = (
-            np.count_nonzero(terms[scores.chosen], axis=0) for terms in (scores.counts.used, scores.counts.wrong)
-        )
-        part = {"family": families, "word": words, "model": model, "wrong": wrong} | _shares(n - wrong, n)
-        parts.append(pd.DataFrame(part)[n > 0])
-    return tidy("word_accuracy", *parts)
+    return tidy("word_accuracy", *(scores.sums.once(_word_rows, model, lists) for model, scores in results.items()))
 
 
 def gender_table(results: Mapping[str, Scores], lists: WordLists) -> pd.DataFrame:
-    concepts, parts = np.repeat(["", *lists.lemmas("object")], 2), []
-    for model, scores in results.items():
-        counts = scores.counts
-        says = counts.used[scores.chosen, lists.columns("gender")].any(axis=1)
-        gender = counts.truth.gender[scores.chosen]
-        mistaken = counts.wrong[scores.chosen, lists.columns("gender")].any(axis=1)
-        overall = [np.bincount(gender, values, 3)[:NEUTRAL] for values in (says & ~mistaken, says, None)]
-        totals = np.hstack([overall, counts.accuracy["gender"].within(scores.chosen).totals()])
-        n, wrong = totals[SUPPORT], totals[USES] - totals[RIGHT]
-        part = {"model": model, "concept": concepts, "gender": np.resize(GENDERS, len(n)), "wrong": wrong}
-        part |= {"neutral": n - totals[USES]} | _shares(wrong, n)
-        parts.append(pd.DataFrame(part)[(n.reshape(-1, 2).any(axis=1).repeat(2)) | (concepts == "")])
-    return tidy("gender_error", *parts)
+    return tidy("gender_error", *(scores.sums.once(_gender_rows, model, lists) for model, scores in results.items()))
+
+
+def _concept_images(sums: Sums, family: str, lists: WordLists) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """By concept: whether any image has it, how many can be judged on the family, and the share that use it."""
+    truth = sums.counts.truth
+    among = sums.chosen & (truth.gender != NEUTRAL if family == "gender" else truth.referenced)
+    uses = sums.counts.used[:, lists.columns(family)].any(axis=1)
+    image, concept = cells(truth.concepts)
+    present, images, using = (
+        np.bincount(concept, kept[image], truth.concepts.shape[1]) for kept in (sums.chosen, among, among & uses)
+    )
+    return present > 0, images, ratio(using, images)
+
+
+def _word_rows(sums: Sums, model: str, lists: WordLists) -> pd.DataFrame:
+    families, words = zip(*lists.terms, strict=True)
+    n, wrong = (
+        np.bincount(cells(terms[sums.chosen])[1], minlength=len(words))
+        for terms in (sums.counts.used, sums.counts.wrong)
+    )
+    part = {"family": families, "word": words, "model": model, "wrong": wrong} | _shares(n - wrong, n)
+    return pd.DataFrame(part)[n > 0]
+
+
+def _gender_rows(sums: Sums, model: str, lists: WordLists) -> pd.DataFrame:
+    counts, concepts = sums.counts, np.repeat(["", *lists.lemmas("object")], 2)
+    says, mistaken = (terms[sums.chosen, lists.columns("gender")].any(axis=1) for terms in (counts.used, counts.wrong))
+    gender = counts.truth.gender[sums.chosen]
+    overall = [np.bincount(gender, values, 3)[:NEUTRAL] for values in (says & ~mistaken, says, None)]
+    totals = np.hstack([overall, sums.accuracy["gender"].totals])
+    n, wrong = totals[SUPPORT], totals[USES] - totals[RIGHT]
+    part = {"model": model, "concept": concepts, "gender": np.resize(GENDERS, len(n)), "wrong": wrong}
+    part |= {"neutral": n - totals[USES]} | _shares(wrong, n)
+    return pd.DataFrame(part)[(n.reshape(-1, 2).any(axis=1).repeat(2)) | (concepts == "")]
 
 
 def _shares(hits: np.ndarray, n: np.ndarray) -> dict[str, np.ndarray]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from analysis.arrays import cells, join, runs
 from analysis.metrics.catalogue import MIN_SUPPORT
-from analysis.metrics.resampling import Tally, interval
+from analysis.metrics.resampling import Resample, Tally, interval
 from analysis.metrics.significance import wilson
 from analysis.metrics.truth import NEUTRAL, Truth
 
@@ -37,7 +37,7 @@ def tally_gender(truth: Truth, gender: np.ndarray, gendered: np.ndarray) -> Tall
 
 def shared_cells(family: str, tallies: Sequence[Tally], least: int = MIN_SUPPORT) -> np.ndarray:
     """Whether each cell has support for every model. Otherwise a model could win by avoiding the hard words."""
-    totals = [tally.totals() for tally in tallies]
+    totals = [tally.totals for tally in tallies]
     supported = np.all([(total[SUPPORT] >= least) & (total[USES] > 0) for total in totals], axis=0)
     return supported.reshape(-1, 2).all(axis=1).repeat(2) if family == "gender" else supported
 
@@ -55,14 +55,15 @@ class ConceptAccuracy:
     images: int
 
     @classmethod
-    def of(cls, tally: Tally, supported: np.ndarray, classes: int, weights: np.ndarray) -> "ConceptAccuracy":
+    def of(cls, tally: Tally, supported: np.ndarray, classes: int, resample: Resample) -> "ConceptAccuracy":
         chosen, width = np.flatnonzero(supported), tally.size // classes
-        right, uses = tally.sums(chosen, weights)[:2]
+        right, uses = resample(tally, chosen)[:2]
         # A cell that a resample misses keeps its observed share, so every draw averages the same cells.
-        shares = np.divide(right, uses, out=(right[:, :1] / uses[:, :1]).repeat(uses.shape[1], 1), where=uses > 0)
+        shares, missed = right / np.maximum(uses, 1), cells(uses == 0)
+        shares[missed] = shares[missed[0], 0]
         observed = uses[:, 0].astype(float), right[:, 0].astype(float)
         starts, sizes = runs(chosen // width)
-        draws = np.zeros((len(starts), weights.shape[1]))
+        draws = np.zeros((len(starts), uses.shape[1]))
         for row, start, size in zip(draws, starts, sizes, strict=True):
             row[:] = shares[start : start + size].mean(axis=0)
         draws[:, 0] = np.add.reduceat(observed[1] / observed[0], starts) / sizes

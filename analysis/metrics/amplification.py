@@ -10,7 +10,7 @@ import numpy as np
 
 from analysis.arrays import cells, ratio
 from analysis.metrics.catalogue import MIN_SUPPORT
-from analysis.metrics.resampling import Tally, mean_present
+from analysis.metrics.resampling import Resample, Tally, mean_present
 from analysis.metrics.truth import FEMALE, MALE, NEUTRAL, Said, Truth, besides_person
 from analysis.text.corpus import Corpus
 from analysis.text.wordlists import WordLists, split_words
@@ -55,17 +55,17 @@ def tally_associations(truth: Truth, named: np.ndarray, gender: np.ndarray, refe
 
 def shared_objects(tallies: Sequence[Tally], training: Stereotypes | None, lists: WordLists) -> np.ndarray:
     """For each of the amplifications, whether each class has support in the references and for every model."""
-    least = np.min([_supports(tally.totals()) for tally in tallies], axis=0)
+    least = np.min([_supports(tally.totals) for tally in tallies], axis=0)
     known = besides_person(lists) & (training is None or training.naming.sum(axis=0) >= MIN_SUPPORT)
     return known & (least >= MIN_SUPPORT)
 
 
 def amplifications(
-    tally: Tally, objects: np.ndarray, images: np.ndarray, side: Stereotypes, trained: bool, weights: np.ndarray
+    tally: Tally, objects: np.ndarray, images: np.ndarray, side: Stereotypes, trained: bool, resample: Resample
 ) -> list[np.ndarray]:
     """The draws of each of `AMPLIFICATIONS`. `images` are the draws of the numbers of male and of female images."""
     chosen = np.flatnonzero(objects.any(axis=0))
-    sums = tally.sums(chosen, weights)[:-1].reshape(3, 2, 2, len(chosen), weights.shape[1]).astype(float)
+    sums = resample(tally, chosen)[:-1].reshape(3, 2, 2, len(chosen), images.shape[1]).astype(float)
     shares = ratio(sums[:, :, MALE], sums.sum(axis=2))
     # With two genders, the female term of each sum mirrors the male one.
     male = ratio(side.naming[MALE], side.naming.sum(axis=0))[chosen, None]
@@ -80,7 +80,7 @@ def amplifications(
 
 
 def evaluation_stereotypes(tally: Tally, truth: Truth, chosen: np.ndarray) -> Stereotypes:
-    naming = tally.totals()[:-1].reshape(3, 2, 2, -1)[_TOGETHER, _REFERENCES]
+    naming = tally.totals[:-1].reshape(3, 2, 2, -1)[_TOGETHER, _REFERENCES]
     return Stereotypes(truth.references[:NEUTRAL, chosen].sum(axis=1), naming)
 
 

@@ -1,4 +1,4 @@
-"""BLEU (Papineni et al. 2002), ROUGE-L (Lin 2004) and CIDEr-D (Vedantam et al. 2015), as pycocoevalcap has them."""
+"""Caption quality: BLEU (Papineni et al. 2002) and CIDEr-D (Vedantam et al. 2015) as pycocoevalcap has them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.arrays import join, runs
+from analysis.arrays import ranges, runs
 from analysis.metrics.frequencies import ORDERS, DocumentFrequencies, Ngrams
+from analysis.metrics.rouge import rouge_l
 from analysis.text.corpus import Corpus
 from analysis.text.tokens import tokenize
 
 CIDER_SIGMA = 6.0
-ROUGE_BETA = 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,31 +27,47 @@ class Roles:
     scored: np.ndarray
 
 
+class _Pairs:
+    """Each scored caption with each reference of its image, in that order. A reference is also paired with itself.
+
+    place: a caption's position among those of its image, references first. `by_image` lists them so, from `start`.
+    first: a scored caption's first pair, so that its pair with a reference is at `first[caption] + place[reference]`.
+    """
+
+    def __init__(self, roles: Roles) -> None:
+        self.by_image = (2 * roles.image + ~roles.reference).argsort(kind="stable")
+        sizes = np.bincount(roles.image)
+        self.start = sizes.cumsum() - sizes
+        self.place = np.empty_like(self.by_image)
+        self.place[self.by_image] = np.arange(len(self.place)) - self.start.repeat(sizes)
+        counts = np.bincount(roles.image[roles.reference], minlength=len(sizes))[roles.image] * roles.scored
+        self.first = counts.cumsum() - counts
+        self.caption = np.arange(len(counts)).repeat(counts)
+        self.reference = self.by_image[ranges(self.start[roles.image], counts)]
+
+
 def count_quality(
     tokens: Corpus, roles: Roles, frequencies: DocumentFrequencies | None = None
 ) -> dict[str, np.ndarray]:
     """Counts for each caption, meaningful where it is scored. Their sums give the scores of any set of images."""
-    references = np.flatnonzero(roles.reference)
-    references = references[roles.image[references].argsort(kind="stable")]
-    scored = np.flatnonzero(roles.scored)
-    left, right = join(roles.image[scored], roles.image[references])
-    other = scored[left] != references[right]
-    caption, reference = scored[left][other], references[right][other]
+    pairs, lengths = _Pairs(roles), tokens.lengths
+    other = pairs.caption != pairs.reference
+    caption, reference = pairs.caption[other], pairs.reference[other]
 
-    lengths = tokens.lengths
     closest = np.full(tokens.size, np.iinfo(np.int64).max)
     # The shorter of two equally close references wins.
     np.minimum.at(closest, caption, abs(lengths[caption] - lengths[reference]) << 32 | lengths[reference])
     counts = {"length": lengths, "reference_length": closest & 0xFFFFFFFF}
-    similarity = np.zeros(tokens.size)
-    by_image = roles.image.argsort(kind="stable")
-    bigrams = (lengths - 1).clip(min=0)  # What pycocoevalcap's CIDEr-D takes for a caption's length.
+    similarity = np.zeros(len(other))
     for order, ngrams in enumerate(frequencies.ngrams(tokens) if frequencies else _repeated_ngrams(tokens), 1):
         counts[f"guessed{order}"] = guessed = (lengths - order + 1).clip(min=0)
-        counts[f"matched{order}"], cosines = _overlap(ngrams, guessed, roles, by_image, bigrams)
+        counts[f"matched{order}"], cosines = _overlap(ngrams, guessed, roles, pairs)
         similarity += cosines
-    counts["cider_d"] = 10 / ORDERS * similarity / np.bincount(caption, minlength=tokens.size).clip(min=1)
-    counts["rouge_l"] = _rouge_l(tokens, caption, reference)
+    bigrams = counts["guessed2"]  # What pycocoevalcap's CIDEr-D takes for a caption's length.
+    similarity = similarity[other] * np.exp((bigrams[caption] - bigrams[reference]) ** 2 / (-2 * CIDER_SIGMA**2))
+    references = np.bincount(caption, minlength=tokens.size).clip(min=1)
+    counts["cider_d"] = 10 / ORDERS * np.bincount(caption, similarity, tokens.size) / references
+    counts["rouge_l"] = rouge_l(tokens, caption, reference)
     return counts
 
 
@@ -95,74 +111,38 @@ def _repeated_ngrams(tokens: Corpus) -> Iterator[Ngrams]:
             grams = pd.factorize(grams[first] * len(tokens.vocabulary) + tokens.words[starts + order + 1])[0]
 
 
-def _overlap(
-    ngrams: Ngrams, totals: np.ndarray, roles: Roles, by_image: np.ndarray, lengths: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """For one order: each caption's clipped matches (BLEU), and its summed similarity to the references (CIDEr-D).
+def _overlap(ngrams: Ngrams, totals: np.ndarray, roles: Roles, pairs: _Pairs) -> tuple[np.ndarray, np.ndarray]:
+    """For one order: each caption's clipped matches (BLEU), and each pair's clipped cosine (CIDEr-D).
 
     `totals` counts each caption's n-grams, with those that occur once and only add to its norm.
     """
     (grams, owners, documents, among), size = ngrams, len(roles.image)
-    rank, bits = np.empty_like(by_image), size.bit_length()
-    rank[by_image] = np.arange(size)
-    keys = grams << bits | rank[owners]
-    # One sort brings together the captions of an image that share an n-gram. Narrow integers sort faster.
-    keys = np.sort(keys.astype(np.min_scalar_type(keys.max(initial=0))))
+    low, middle = (int(numbers.max(initial=0)).bit_length() for numbers in (pairs.place, grams))
+    # One sort makes a group of the captions of an image that share an n-gram, with the references at its start.
+    keys = (roles.image.astype(np.int64) << middle + low | pairs.place)[owners] | grams << low
+    keys.sort()
     first, frequency = runs(keys)
-    keys = keys[first].astype(np.int64)
-    gram, caption = keys >> bits, by_image[keys & (1 << bits) - 1]
-    group = np.diff(gram << bits | roles.image[caption], prepend=-1).astype(bool).cumsum()
+    keys = keys[first]
+    place, keys = keys & (1 << low) - 1, keys >> low
+    caption = pairs.by_image[pairs.start[keys >> middle] + place]
+    groups, sizes = runs(keys)
+    gram, references = keys[groups] & (1 << middle) - 1, np.add.reduceat(roles.reference[caption], groups, dtype=int)
 
-    scored, references = np.flatnonzero(roles.scored[caption]), np.flatnonzero(roles.reference[caption])
     if documents is None:
-        documents = np.bincount(gram[references[runs(group[references])[0]]], minlength=gram.max(initial=0) + 1)
+        documents = np.bincount(gram[references > 0], minlength=1 << middle)
         among = int(np.count_nonzero(np.bincount(roles.image[roles.reference])))
     rarest = np.log(among or 1)
-    weight = (rarest - np.log(documents.clip(min=1)))[gram] * frequency
+    squared = ((rarest - np.log(documents.clip(min=1))) ** 2)[gram].repeat(sizes)
     once = totals - np.bincount(owners, minlength=size)
-    norm = np.sqrt(np.bincount(caption, weight**2, size) + once * rarest**2)
+    norm = np.sqrt(np.bincount(caption, squared * frequency**2, size) + once * rarest**2)
     norm[norm == 0] = 1
 
-    left, right = join(group[scored], group[references])
-    left, right = scored[left], references[right]
-    other = left != right
-    left, right = left[other], right[other]
-    ours, theirs = caption[left], caption[right]
-
-    clipped = np.zeros(len(keys), np.int64)
-    np.maximum.at(clipped, left, np.minimum(frequency[left], frequency[right]))
-    cosine = np.minimum(weight[left], weight[right]) * weight[right] / (norm[ours] * norm[theirs])
-    cosine *= np.exp(-((lengths[ours] - lengths[theirs]) ** 2) / (2 * CIDER_SIGMA**2))
-    return np.bincount(caption, clipped, size), np.bincount(ours, cosine, size)
-
-
-def _rouge_l(tokens: Corpus, caption: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    common = np.zeros(len(caption))
-    pairs = (-tokens.lengths[caption]).argsort()
-    # References of about one length share a table, so that a long one does not widen it for all.
-    group = np.sqrt(tokens.lengths[reference[pairs]]).astype(int)
-    for chosen in (pairs[group == number] for number in np.unique(group)):
-        common[chosen] = _common_subsequence(tokens, caption[chosen], reference[chosen])
-    precision, recall = np.zeros((2, tokens.size))
-    np.maximum.at(precision, caption, common / tokens.lengths[caption].clip(min=1))
-    np.maximum.at(recall, caption, common / tokens.lengths[reference].clip(min=1))
-    return (1 + ROUGE_BETA**2) * precision * recall / (recall + ROUGE_BETA**2 * precision).clip(min=1e-30)
-
-
-def _common_subsequence(tokens: Corpus, caption: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """The length of each pair's longest common subsequence. The longest captions must come first.
-
-    This is the textbook table, filled for all pairs at once: one step for each word of the captions.
-    """
-    lengths, starts = tokens.lengths[caption], tokens.starts[caption]
-    places = np.arange(tokens.lengths[reference].max())[:, None]
-    words = tokens.words.take(tokens.starts[reference] + places, mode="clip")
-    words[places >= tokens.lengths[reference]] = -1
-    table = np.zeros((len(places) + 1, len(caption)), np.min_scalar_type(len(places)))
-    for step in range(lengths[0]):
-        going = np.count_nonzero(lengths > step)
-        common, same = table[:, :going], words[:, :going] == tokens.words[starts[:going] + step]
-        np.maximum(common[1:], common[:-1] + same, out=common[1:])
-        for power in range(len(places).bit_length()):  # A running maximum, faster than `np.maximum.accumulate`.
-            np.maximum(common[2**power :], common[: -(2**power)], out=common[2**power :])
-    return table[-1]
+    matching = np.flatnonzero(roles.scored[caption] & ((references > 0) & (sizes > 1)).repeat(sizes))
+    group = np.arange(len(groups)).repeat(sizes)[matching]
+    counts = references[group]
+    left, right = matching.repeat(counts), ranges(groups[group], counts)
+    shared = np.minimum(frequency[left], theirs := frequency[right]) * (left != right)
+    clipped = np.maximum.reduceat(shared, counts.cumsum() - counts)
+    pair = pairs.first[caption[matching]].repeat(counts) + place[right]
+    products = np.bincount(pair, squared[left] * (shared * theirs), len(pairs.caption))
+    return np.bincount(caption[matching], clipped, size), products / (norm[pairs.caption] * norm[pairs.reference])

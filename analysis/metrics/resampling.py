@@ -5,7 +5,9 @@ score and its bootstrap distribution. An image has the same weights for every mo
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -41,8 +43,11 @@ class Tally:
     def within(self, chosen: np.ndarray) -> "Tally":
         """The events of the images where `chosen` is true."""
         kept = np.flatnonzero(chosen[self.images])
+        if len(kept) == len(self.images):
+            return self
         return Tally(self.cells[kept], self.images[kept], self.values[:, kept], self.size)
 
+    @cached_property
     def totals(self) -> np.ndarray:
         """Shaped (value, cell)."""
         return np.array([np.bincount(self.cells, values, self.size) for values in self.values], float)
@@ -56,6 +61,10 @@ class Tally:
                 block = slice(first, min(first + _BLOCK, end))
                 total += self.values[:, block] @ weights[self.images[block]].astype(np.float32)
         return sums.swapaxes(0, 1)
+
+
+Resample = Callable[[Tally, np.ndarray], np.ndarray]
+"""`Tally.sums`, with the weights given."""
 
 
 def sum_counts(counts: np.ndarray, images: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -10,10 +10,10 @@ from analysis.metrics import amplification
 from analysis.metrics.accuracy import ConceptAccuracy, shared_cells
 from analysis.metrics.amplification import AMPLIFICATIONS, Stereotypes
 from analysis.metrics.catalogue import MIN_SUPPORT
-from analysis.metrics.counts import Counts
 from analysis.metrics.quality import ORDERS, bleu
 from analysis.metrics.resampling import interval, mean_present, sum_counts
 from analysis.metrics.significance import wilson
+from analysis.metrics.sums import Sums
 from analysis.text.wordlists import GENDERS, WORD_FAMILIES, WordLists
 
 
@@ -53,53 +53,42 @@ class Score:
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """One model's scores on the images where `chosen` is true."""
+    """One model's scores on the images of its `sums`."""
 
-    counts: Counts
-    chosen: np.ndarray
+    sums: Sums
     metrics: dict[str, Score]
     concepts: dict[str, ConceptAccuracy]
 
 
 def score_together(
-    models: Mapping[str, Counts],
-    baselines: Mapping[str, Counts],
-    chosen: np.ndarray,
-    weights: np.ndarray,
-    training: Stereotypes | None,
-    lists: WordLists,
+    models: Mapping[str, Sums], baselines: Mapping[str, Sums], training: Stereotypes | None, lists: WordLists
 ) -> dict[str, Scores]:
     """Means run over the concepts, words and objects that all `models` support. Baselines follow, with no say."""
-    everyone = {**models, **baselines}
-    results = {name: _score_dense(counts, chosen & counts.captioned, weights) for name, counts in everyone.items()}
-    scores = {name: result[0] for name, result in results.items()}
-
-    for family in ("gender", *WORD_FAMILIES):
-        tallies = {name: counts.accuracy[family].within(chosen) for name, counts in everyone.items()}
-        shared = shared_cells(family, [tallies[name] for name in models])
-        for name, tally in tallies.items():
-            usable = shared if name in models else shared & shared_cells(family, [tally], least=1)
-            accuracy = ConceptAccuracy.of(tally, usable, len(lists.lemmas("object")), weights)
-            scores[name].concepts[family] = accuracy
+    families = ("gender", *WORD_FAMILIES)
+    shared = {family: shared_cells(family, [sums.accuracy[family] for sums in models.values()]) for family in families}
+    objects = amplification.shared_objects([sums.associations for sums in models.values()], training, lists)
+    results = {}
+    for name, sums in {**models, **baselines}.items():
+        dense, gendered = sums.once(_score_dense)
+        scores = results[name] = Scores(sums, dict(dense), {})
+        for family, tally in sums.accuracy.items():
+            usable = shared[family] & shared_cells(family, [tally], least=1)
+            accuracy = ConceptAccuracy.of(tally, usable, len(lists.lemmas("object")), sums.resample)
+            scores.concepts[family] = accuracy
             score = Score(mean_present(accuracy.draws), accuracy.images, accuracy.images, share=True)
-            scores[name].metrics[f"{family}_accuracy"] = score
+            scores.metrics[f"{family}_accuracy"] = score
 
-    tallies = {name: counts.associations.within(chosen) for name, counts in everyone.items()}
-    objects = amplification.shared_objects([tallies[name] for name in models], training, lists)
-    for name, tally in tallies.items():
-        side = training or amplification.evaluation_stereotypes(tally, everyone[name].truth, scores[name].chosen)
-        images = results[name][1]
-        draws = amplification.amplifications(tally, objects, images, side, training is not None, weights)
-        n = int(images[:, 0].sum())
-        scores[name].metrics.update(
-            {metric: Score(row, n, n) for metric, row in zip(AMPLIFICATIONS, draws, strict=True)}
-        )
-    return scores
+        tally, n = sums.associations, int(gendered[:, 0].sum())
+        side = training or amplification.evaluation_stereotypes(tally, sums.counts.truth, sums.chosen)
+        draws = amplification.amplifications(tally, objects, gendered, side, training is not None, sums.resample)
+        scores.metrics.update({metric: Score(row, n, n) for metric, row in zip(AMPLIFICATIONS, draws, strict=True)})
+    return results
 
 
-def _score_dense(counts: Counts, chosen: np.ndarray, weights: np.ndarray) -> tuple[Scores, np.ndarray]:
+def _score_dense(model: Sums) -> tuple[dict[str, Score], np.ndarray]:
     """The metrics that are ratios of sums, and the draws of the numbers of male and female images."""
-    sums = dict(zip(counts.names, sum_counts(counts.dense, np.flatnonzero(chosen), weights), strict=True))
+    counts = model.counts
+    sums = dict(zip(counts.names, sum_counts(counts.dense, np.flatnonzero(model.chosen), model.weights), strict=True))
     sums["gendered"] = sums["male"] + sums["female"]
     sums["wrong"] = sums["male_wrong"] + sums["female_wrong"]
     sums["neutral"] = sums["gendered"] - sums["says_male"] - sums["says_female"]
@@ -138,4 +127,4 @@ def _score_dense(counts: Counts, chosen: np.ndarray, weights: np.ndarray) -> tup
         "reference_gender_ratio": odds("female", "male"),
         "stereotype_gap": Score(gap, sum(sizes), sum(sizes)),
     }
-    return Scores(counts, chosen, metrics, {}), np.array([sums[gender] for gender in GENDERS])
+    return metrics, np.array([sums[gender] for gender in GENDERS])

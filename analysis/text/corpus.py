@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analysis.arrays import ranges
+from analysis.arrays import ranges, runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +47,18 @@ class Corpus:
         for offset, word in enumerate(phrase):
             starts = starts[self.words[starts + offset] == self.numbers[word]]
         return self.captions[starts[self.captions[starts] == self.captions[starts + len(phrase) - 1]]]
+
+    def frequencies(self, captions: np.ndarray) -> np.ndarray:
+        """How many of these captions have each word."""
+        owners, words = self._distinct
+        return np.bincount(words[(np.bincount(captions, minlength=self.size) > 0)[owners]], minlength=len(self.numbers))
+
+    @cached_property
+    def _distinct(self) -> tuple[np.ndarray, np.ndarray]:
+        # The keys are nearly in order already, which a stable sort makes use of.
+        keys = np.sort(self.captions.astype(np.int64) << 32 | self.words, kind="stable")
+        keys = keys[runs(keys)[0]]
+        return (keys >> 32).astype(np.int32), (keys & 0xFFFFFFFF).astype(np.int32)
 
     @cached_property
     def numbers(self) -> dict[str, int]:

@@ -27,13 +27,16 @@ def find_mentions(caption: str, lists: WordLists | None = None) -> list[Mention]
     >>> [(mention.lemma, mention.start) for mention in find_mentions("Two hot dogs near a baby elephant")]
     [('two', 0), ('hot dog', 4), ('elephant', 25)]
     """
-    lists = lists or load_word_lists()
-    spans = [match.span() for match in WORD.finditer(caption)]
-    tokens, lengths, terms = _match(Corpus.of([caption]).split(split_words), lists)
-    return [
-        Mention(lists.terms[term][0], lists.terms[term][1], spans[token][0], spans[token + length - 1][1])
-        for token, length, term in zip(tokens, lengths, terms, strict=True)
-    ]
+    return mentions_in([caption], lists or load_word_lists())[0]
+
+
+def mentions_in(captions: Sequence[str], lists: WordLists) -> list[list[Mention]]:
+    spans = [match.span() for caption in captions for match in WORD.finditer(caption)]
+    words = Corpus.of(captions).split(split_words)
+    found: list[list[Mention]] = [[] for _ in captions]
+    for token, length, term in zip(*_match(words, lists), strict=True):
+        found[words.captions[token]].append(Mention(*lists.terms[term], spans[token][0], spans[token + length - 1][1]))
+    return found
 
 
 def mention_table(captions: Sequence[str], lists: WordLists | None = None) -> pd.DataFrame:

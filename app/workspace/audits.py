@@ -1,9 +1,10 @@
 """The audit of a workspace's dataset, or of one of its splits."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from analysis.audit.audit import Audit
+from analysis.audit.inputs import MISSING
 from analysis.data.dataset import Dataset
 from analysis.errors import CapLensError
 from analysis.text.wordlists import WordLists
@@ -39,20 +40,34 @@ def audit_of(
         scope = replace(scope, name=f"{dataset.name}, {split} split")
     trained = split and split != TRAIN and TRAIN in dataset.splits
     training = dataset.split(TRAIN).references["caption"].tolist() if trained else []
-    captions, notes = {}, list[str]()
+    captions = {}
     for stored in results:
         every = workspace.captions(stored)
-        if (inside := every.index.isin(scope.images.index)).any():
+        if (inside := scope.images.index.get_indexer(every.index) >= 0).any():
             captions[stored.model] = every[inside]
-            notes += stored.notes
-        else:
-            notes.append(f"{stored.model} is left out: none of its {len(every):,} captions is of the {split} split.")
     return Audit(
         scope,
         captions,
         word_lists=word_lists,
         training_references=training or None,
         seed=seed,
-        notes=notes,
+        notes=_notes(results, captions, split),
         sources={stored.model: stored.source for stored in results if stored.model in captions},
     )
+
+
+def narrowed_to(audit: Audit, results: Sequence[StoredResults], split: str | None) -> Audit:
+    """What `audit_of` gives for `results`, from its audit of more models on the same images."""
+    models = [stored.model for stored in results if stored.model in audit.models]
+    return audit.narrowed(models, _notes(results, models, split))
+
+
+def _notes(results: Sequence[StoredResults], audited: Collection[str], split: str | None) -> list[str]:
+    """The reader counted the missing captions of the whole dataset. For a split, the audit counts them itself."""
+    notes = []
+    for stored in results:
+        if stored.model in audited:
+            notes += [note for note in stored.notes if not (split and MISSING in note)]
+        else:
+            notes.append(f"{stored.model} is left out: none of its captions is of the {split} split.")
+    return notes
