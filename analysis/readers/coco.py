@@ -13,6 +13,7 @@ from analysis.errors import CapLensError
 from analysis.readers.ids import Matcher, among, clean_id, clean_ids
 from analysis.readers.notes import counted, example, note
 from analysis.readers.records import keys_of, records_from_objects
+from analysis.readers.tables import find_header
 from analysis.readers.text import read_json
 
 # In the order of their ids, from 1. A dash is an id that COCO does not use.
@@ -109,9 +110,10 @@ def _look_up(table: Any, keys: "pd.Series[str]", missing: object) -> Any:
 
 def _listed(path: Path, document: dict[str, Any]) -> pd.DataFrame:
     images = document.get("images") or []
-    keys_of(path, images)
+    keys = keys_of(path, images)
+    names = find_header(keys, ["id", "image_id"]) or "id", find_header(keys, ["file_name"]) or "file_name"
     sizes = {side: _numbers([image.get(side) for image in images]) for side in ("width", "height")}
-    return _ids(images, "id", "file_name").rename(columns={"id": "image_id"}).assign(**sizes)
+    return _ids(images, *names).set_axis(["image_id", "file_name"], axis=1).assign(**sizes)
 
 
 def _category_names(path: Path, document: dict[str, Any]) -> dict[str, str]:

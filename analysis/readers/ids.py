@@ -14,6 +14,7 @@ import pyarrow as pa
 from analysis.data.pictures import SUFFIXES
 
 _NUMBER = re.compile(r"(?:COCO_[a-z]+\d{4}_)?0*(\d+)(?:\.0+|,00?)?", re.IGNORECASE)
+_EXPONENT = re.compile(r"\d[.,](\d+)[eE]\+(\d\d?)")
 
 
 def clean_id(value: object) -> str:
@@ -28,7 +29,18 @@ def clean_id(value: object) -> str:
         return ""
     text = storable(str(value).strip())
     number = text[-1:].isdigit() and _NUMBER.fullmatch(text)
-    return number[1] if number else text
+    return number[1] if number else _spelled_out(text) if "+" in text else text
+
+
+def _spelled_out(text: str) -> str:
+    """A spreadsheet's exponent form, unless it rounded digits away.
+
+    >>> _spelled_out("3.91895E+05"), _spelled_out("4.2000e+01"), _spelled_out("3.92E+05")
+    ('391895', '42', '3.92E+05')
+    """
+    if (parts := _EXPONENT.fullmatch(text)) and len(parts[1]) >= (size := int(parts[2])) >= len(parts[1].rstrip("0")):
+        return text[0] + parts[1][:size]
+    return text
 
 
 def clean_ids(values: Sequence[object]) -> pd.api.extensions.ExtensionArray:

@@ -10,7 +10,8 @@ from typing import Any
 import pandas as pd
 
 from analysis.errors import CapLensError
-from analysis.readers.ids import clean_ids, storable
+from analysis.readers.cells import CAPTION, caption_text, unpacked
+from analysis.readers.ids import clean_ids
 from analysis.readers.notes import example
 from analysis.readers.tables import SEPARATORS, as_table, bare, find_header, no_header, parse_table, split_rows
 from analysis.readers.text import parse_json
@@ -21,8 +22,6 @@ IMAGE_ID = ["image_id", "cocoid", "img_id"]
 FILE_NAME = ["file_name", "image", "image_name", "image_file", "image_path", "file", "img", "picture", "photo"]
 FILE_NAME += ["path", "file_path"]
 ROW_ID = ["id", "question_id"]  # May count rows and not images, so it is trusted last.
-CAPTION = ["caption", "captions", "text", "prediction", "generated_caption", "generated_text", "comment", "sentence"]
-CAPTION += ["sentences", "reference", "references", "description", "answer", "response", "output", "raw"]
 GENERATED = ["prediction", "generated_caption", "generated_text", "answer", "response", "output"]
 NUMBERED = {f"{word}{number}": word for word in ("caption", "reference") for number in range(20)}
 WANTED = "an image column (image_id, image, file_name or id) and a caption column (caption or text)"
@@ -31,8 +30,6 @@ _FLICKR_NUMBER = r"#\d+$"
 # A number, a file's name, or before a tab any word with a digit in it.
 _ID_CELL = r'"?(?:\d+(?:\.0+)?|[^\t,;|\n]+\.\w{3,4}(?:\.\d)?(?:#\d+)?|[^\s\d,;|]*\d[^\s,;|]*(?=\t))"?'
 _HEADERLESS = re.compile(rf"(?P<titles>(?:.*\n){{0,9}}?) *{_ID_CELL} *(?P<separator>[{SEPARATORS}])")
-_CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f]")
-_OSCAR = re.compile(r'\[\s*\{\s*"')
 
 
 def is_json(path: Path, text: str) -> bool:
@@ -40,11 +37,13 @@ def is_json(path: Path, text: str) -> bool:
 
 
 def records_from_json(path: Path, text: str, document: Any) -> pd.DataFrame:
-    """From a list of objects, one such object, or an object that maps ids to captions."""
+    """From a list of objects, one such object, an object of columns, or one that maps ids to captions."""
     if isinstance(document, dict):
         lists = [value for value in document.values() if isinstance(value, list) and value and _is_record(value[0])]
-        if _is_record(document) or len(lists) == 1:
-            document = lists[0] if lists and not _is_record(document) else [document]
+        if _is_record(document):
+            document = _rows(path, document)
+        elif len(lists) == 1:
+            document = lists[0]
         else:
             document = [{"image_id": key, "caption": value} for key, value in _pairs(path, text, document)]
     return records_from_objects(path, document)
@@ -75,12 +74,8 @@ def records_from_table(path: Path, text: str) -> pd.DataFrame:
         table["image"] = table["image"].str.replace(_FLICKR_NUMBER, "", regex=True)
     columns = {header: table[header].tolist() for header in _useful(path, set(table.columns))}
     for header in _caption_headers(set(columns)):
-        columns[header] = [_oscar(path, *cell) for cell in zip(table.index, columns[header], strict=True)]
+        columns[header] = [unpacked(path, *cell) for cell in zip(table.index, columns[header], strict=True)]
     return _records(path, columns, table.index)
-
-
-def has_oscar_cells(text: str) -> bool:
-    return _OSCAR.search(text, 0, 200) is not None
 
 
 def keys_of(path: Path, objects: Any) -> set[str]:
@@ -108,7 +103,7 @@ def _records(path: Path, columns: dict[str, list[Any]], places: pd.Index) -> pd.
         groups = [(cell or [""]) if isinstance(cell, list) else [cell] for cell in cells]
         table = table.iloc[pd.RangeIndex(len(groups)).repeat([len(group) for group in groups])]
         cells = [cell for group in groups for cell in group]
-    captions = [_caption(cell) for cell in cells]
+    captions = [caption_text(cell) for cell in cells]
     if None in captions:
         row = captions.index(None)
         raise CapLensError(
@@ -123,25 +118,15 @@ def _records(path: Path, columns: dict[str, list[Any]], places: pd.Index) -> pd.
     return table
 
 
-def _caption(cell: Any) -> str | None:
-    """Text with every run of spaces and line breaks as one space; None for a value that is no caption."""
-    if isinstance(cell, str):
-        if cell.isprintable() and "  " not in cell:
-            return cell.strip()
-        return " ".join(_CONTROL.sub("", storable(cell)).split())
-    if isinstance(cell, dict):
-        key = "raw" if "raw" in cell else "caption" if "caption" in cell else find_header(cell, CAPTION)
-        return _caption(cell[key]) if key else None
-    return "" if cell is None or cell != cell else None
-
-
-def _oscar(path: Path, line: int, cell: str) -> Any:
-    if cell != "[]" and not _OSCAR.match(cell):
-        return cell
+def _rows(path: Path, record: dict[str, Any]) -> list[dict[str, Any]]:
+    """One entry or, as pandas and Hugging Face write a table, a list or a map of values for each column."""
+    ids = record[str(find_header(record, IMAGE_ID + FILE_NAME + ROW_ID))]
+    if not isinstance(ids, list | dict):
+        return [record]
     try:
-        return json.loads(cell)
-    except (ValueError, RecursionError) as error:
-        raise CapLensError(f"{path}, line {line}, has broken JSON in its caption cell. Write it again.") from error
+        return pd.DataFrame({key: record[key] for key in _useful(path, set(record))}, dtype=object).to_dict("records")
+    except (ValueError, TypeError) as error:
+        raise CapLensError(f"{path} has columns of different lengths. Give one caption for each image.") from error
 
 
 def _pairs(path: Path, text: str, document: dict[str, Any]) -> Sequence[tuple[str, Any]]:

@@ -1,20 +1,25 @@
 """One file of human captions, as a dataset that has no pictures or boxes yet."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from analysis.data.dataset import Dataset
+from analysis.data.pictures import SUFFIXES
 from analysis.errors import CapLensError
+from analysis.readers.cells import has_oscar_cells
 from analysis.readers.coco import coco_captions, karpathy_captions
 from analysis.readers.ids import Matcher, among, ids_from_names
 from analysis.readers.notes import counted, example, note
-from analysis.readers.records import has_oscar_cells, is_json, keys_of, records_from_json, records_from_table
+from analysis.readers.records import is_json, keys_of, records_from_json, records_from_table
 from analysis.readers.results import plain_name
 from analysis.readers.text import parse_json, read_text
 
 
 def read_references(path: Path) -> Dataset:
+    if path.suffix.lower() in SUFFIXES:
+        raise CapLensError(f"{path} is one picture. Give its folder, or a file of references that names it.")
     text = read_text(path)
     if not is_json(path, text):
         return _from_records(path, records_from_table(path, text), results_form=has_oscar_cells(text))
@@ -31,7 +36,8 @@ def read_references(path: Path) -> Dataset:
 def _from_records(path: Path, records: pd.DataFrame, results_form: bool) -> Dataset:
     records = _identified(records)
     dataset = _assemble(path, records)
-    if len(records) > 1.1 * len(dataset):  # A few repeated ids do not turn results into references.
+    # A few repeated ids do not turn results into references.
+    if len(records) > 1.1 * len(dataset) or not (results_form or len(dataset.references)):
         return dataset
     if results_form:
         raise CapLensError(
@@ -41,7 +47,7 @@ def _from_records(path: Path, records: pd.DataFrame, results_form: bool) -> Data
         )
     doubt = "it has one caption for each of {}; if a model wrote them, give the file as results and not as references"
     notes = (*dataset.notes, *note(path, doubt, "image", records["image_id"]))
-    return Dataset(dataset.name, dataset.images, dataset.references, notes=notes)
+    return replace(dataset, notes=notes)
 
 
 def _identified(records: pd.DataFrame) -> pd.DataFrame:

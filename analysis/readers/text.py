@@ -89,7 +89,8 @@ def parse_json(path: Path, text: str, **hooks: Any) -> Any:
 def _opened(path: Path, max_megabytes: int) -> Iterator[io.BufferedReader]:
     try:
         with path.open("rb") as stored:
-            yield io.BufferedReader(_Limited(path, stored, max_megabytes), 1 << 20)
+            # With this much read ahead, a bomb is refused before any of its lines is looked at.
+            yield io.BufferedReader(_Limited(path, stored, max_megabytes), ALWAYS_UNPACKED + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise CapLensError(f"{path} is a damaged or incomplete gzip file. Download or pack it again.") from error
     except OSError as error:

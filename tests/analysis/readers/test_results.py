@@ -28,6 +28,10 @@ FORMS = {
     "scorer.json": {"391895": [RECORDS[0]], "42": [RECORDS[1]]},
     "excel.csv": "\ufeffRun 3;;\r\n;;\r\nImage ID;Score;CAPTION\r\n391895.0;1,5;a man, riding\r\n42,0;2;a café\r\n",
     "pandas.csv": ',file_name,caption\n0,C:\\coco\\COCO_val2014_000000391895.JPG,"a man, riding"\n1,42.jpg,a café\n',
+    "columns.json": {"image_id": {"0": 391895, "1": 42}, "caption": {"0": "a man, riding", "1": "a café"}},
+    "to_dict.json": {"image_id": [391895, 42], "caption": ["a man, riding", "a café"], "model": "blip"},
+    "pipeline.csv": "id;text\n3,91895E+05;['a man, riding']\n4.2000e+01;[{'generated_text': 'a café'}]\n",
+    "old mac.csv": "sep=;\rimage_id;caption\r391895;a man,\u2028riding\r42;a café\r",
     "bare.tsv": "Run 3\n\n391895\ta man, riding\n42\ta café\x00\n",
     "oscar.tsv": '391895\t[{"caption": "a man, riding", "conf": 0.7}]\n42\t[{"caption": "a caf\\u00e9", "conf": 0.6}]',
 }
@@ -108,12 +112,19 @@ def test_an_empty_caption_is_kept_so_that_silence_cannot_raise_a_score(tmp_path,
         ([{"image_id": 42, "bbox": []}], "Its entries have: bbox, image_id"),
         ([RECORDS[0], "a dog"], "entry 2, is"),
         ({"42": [12, 7]}, "entry 1, has 12 for a caption"),
+        ({"image_id": [42, 7], "caption": ["a"]}, "columns of different lengths"),
+        ({"3.92E+05": "a dog"}, r"shares no image .* such as '3.92E\+05'"),
         ({"42": "a" * 20_001}, "limit of 20,000 characters"),
     ],
 )
 def test_unusable_results_are_refused(tmp_path, content, message):
     with pytest.raises(CapLensError, match=message):
         read_results(write(tmp_path / "a.json", content), DATASET)
+
+
+@pytest.mark.parametrize("caption", ["A dog is here. " * 1000 + "Behind it, a", "['stop'] is on a sign", "[a dog]"])
+def test_a_long_unfinished_or_bracketed_caption_is_kept_whole(tmp_path, caption):
+    assert read_results(write(tmp_path / "a.tsv", f"42\t{caption}"), DATASET).captions["42"] == caption
 
 
 def test_half_an_emoji_does_not_stop_the_file(tmp_path):

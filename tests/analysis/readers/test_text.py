@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from analysis.errors import CapLensError
 from analysis.readers import text
 from analysis.readers.tables import read_table
-from analysis.readers.text import read_json, read_text
+from analysis.readers.text import read_json, read_lines, read_text
 from tests.analysis.readers.files import write
 
 COLUMNS = {"picture": ["image"], "label": []}
@@ -41,6 +41,8 @@ def test_a_gzip_bomb_is_refused_long_before_its_end(tmp_path):
     bomb = gzip.compress((b" " * 99_999 + b"\n") * 100) * 20 + b"a damaged end, which is never reached"
     with pytest.raises(CapLensError, match="unpacks to over 200 times its size"):
         read_text(write(tmp_path / "a.gz", bomb))
+    with pytest.raises(CapLensError, match="unpacks to over 200 times its size"):
+        next(read_lines(tmp_path / "a.gz", 30_000))
 
 
 def test_a_file_past_the_size_limit_is_refused(tmp_path, monkeypatch):
