@@ -14,6 +14,29 @@ from analysis.errors import CapLensError
 BOX = ["left", "top", "right", "bottom"]
 
 
+class _ByImage:
+    """A table whose image ids are numbered once, since hashing COCO's again would slow every click."""
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        self.table = table
+        self._numbers, self._ids = table["image_id"].factorize()
+
+    def among(self, image_ids: pd.Index) -> pd.DataFrame:
+        return self.table[np.isin(self._numbers, self._ids.get_indexer(image_ids))]
+
+    def rows_of(self, image_id: str) -> np.ndarray:
+        number = self._ids.get_loc(image_id) if image_id in self._ids else -1
+        return self._order[slice(*self._sorted.searchsorted([number, number + 1]))]
+
+    @cached_property
+    def _order(self) -> np.ndarray:
+        return self._numbers.argsort(kind="stable")
+
+    @cached_property
+    def _sorted(self) -> np.ndarray:
+        return self._numbers[self._order]
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Three tables joined by `image_id`, a string such as "391895".
@@ -45,12 +68,8 @@ class Dataset:
 
     def subset(self, image_ids: Iterable[str]) -> "Dataset":
         images = self.images.loc[list(image_ids)]
-
-        def within(table: pd.DataFrame) -> pd.DataFrame:
-            return table[images.index.get_indexer(table["image_id"]) >= 0]  # Far quicker than `isin` on strings.
-
-        objects = None if self.objects is None else within(self.objects)
-        return replace(self, images=images, references=within(self.references), objects=objects)
+        objects = None if self._objects is None else self._objects.among(images.index)
+        return replace(self, images=images, references=self._references.among(images.index), objects=objects)
 
     def split(self, name: str) -> "Dataset":
         if name not in self.splits:
@@ -58,13 +77,13 @@ class Dataset:
         return self.subset(self.images.index[self.images["split"] == name])
 
     def references_of(self, image_id: str) -> list[str]:
-        return self.references["caption"].iloc[self._reference_rows.get(image_id, [])].tolist()
+        return self.references["caption"].iloc[self._references.rows_of(image_id)].tolist()
 
     def objects_of(self, image_id: str) -> Objects | None:
         """The annotated boxes, or None if the dataset has no usable ones for this image."""
-        if self.objects is None:
+        if self._objects is None:
             return None
-        rows = self.objects.iloc[self._object_rows.get(image_id, [])]
+        rows = self._objects.table.iloc[self._objects.rows_of(image_id)]
         boxes = rows[BOX].to_numpy(np.float32)
         return None if np.isnan(boxes).any() else Objects(boxes, tuple(rows["label"]))
 
@@ -76,9 +95,9 @@ class Dataset:
         return Picture.open(path, self.objects_of(image_id) if annotated else None)
 
     @cached_property
-    def _reference_rows(self) -> dict[str, np.ndarray]:
-        return self.references.groupby("image_id").indices
+    def _references(self) -> _ByImage:
+        return _ByImage(self.references)
 
     @cached_property
-    def _object_rows(self) -> dict[str, np.ndarray]:
-        return {} if self.objects is None else self.objects.groupby("image_id").indices
+    def _objects(self) -> _ByImage | None:
+        return None if self.objects is None else _ByImage(self.objects)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -47,7 +48,7 @@ class Experiment:
     def run(self, captioners: Sequence[Captioner], progress: Progress = silent) -> list[str]:
         """A captioner may also have `digest` (to resume by), `trained_on`, and `caption_without` (to drop regions)."""
         weights = dict(zip(model_names(captioners), map(digest_of, captioners), strict=True))
-        trials, sample = self.trials, set(self._chosen()[1])
+        trials, sample = self.trials, set(self._chosen())
         replaced = changed_pictures(self.workspace, trials.dataset_key, sample)
         done = {name: trials.resume(name, digest, replaced) for name, digest in weights.items()}
         seen_in_training = dict.fromkeys(weights, 0)
@@ -83,18 +84,14 @@ class Experiment:
     def results(self, models: Collection[str] | None = None) -> pd.DataFrame:
         """The trials of this sample, on the pictures that all the models with any have finished."""
         table = self.trials.table()
-        table = table[table["image_id"].isin(self._chosen()[1]) & (models is None or table["model"].isin(models))]
+        table = table[table["image_id"].isin(self._chosen()) & (models is None or table["model"].isin(models))]
         return table[table.groupby("image_id")["model"].transform("nunique") == table["model"].nunique()]
 
-    def _chosen(self) -> tuple[Dataset, list[str]]:
-        whole = self.workspace.dataset(self.dataset)
-        dataset = whole.split(self.split) if self.split else whole
-        if not dataset.pictured:
-            raise CapLensError(f"{self.dataset} has no pictures to erase from. Add it again with its pictures.")
-        return dataset, np.random.default_rng(0).permutation(dataset.pictured)[: self.pictures].tolist()
+    def _chosen(self) -> list[str]:
+        return _shuffled(self.workspace, self.dataset, self.trials.dataset_key, self.split)[: self.pictures]
 
     def _sample(self, progress: Progress) -> Iterator[tuple[str, Picture]]:
-        dataset, chosen = self._chosen()
+        dataset, chosen = self.workspace.dataset(self.dataset), self._chosen()
         for done, image_id in enumerate(chosen):
             progress("Removing objects", done, len(chosen))
             try:
@@ -114,6 +111,14 @@ class Experiment:
 
     def _skipped(self) -> list[str]:
         return [f"Skipped {counted(len(self.problems), 'unreadable picture')}: {first}" for first in self.problems[:1]]
+
+
+@lru_cache(maxsize=8)
+def _shuffled(workspace: Workspace, name: str, key: str, split: str | None) -> list[str]:
+    dataset = workspace.dataset(name).split(split) if split else workspace.dataset(name)
+    if not dataset.pictured:
+        raise CapLensError(f"{name} has no pictures to erase from. Add it again with its pictures.")
+    return np.random.default_rng(0).permutation(dataset.pictured).tolist()
 
 
 def _captions(captioner: Captioner, picture: Picture, versions: dict[Trial, Picture]) -> list[tuple[Trial, str]]:

@@ -1,9 +1,9 @@
 """Where a workspace keeps its studies."""
 
-from analysis.charts.palette import Style, model_styles
+from analysis.charts.palette import Style, dataset_styles
 from analysis.studies.store import Store
 from analysis.studies.study import Study
-from app.workspace.models import checkpoints
+from app.workspace.models import picture_models
 from app.workspace.workspace import Workspace
 
 
@@ -14,4 +14,4 @@ def study_store(workspace: Workspace) -> Store:
 def study_styles(workspace: Workspace, study: Study) -> dict[str, Style]:
     """The colours that the study's models have on other pages, for as long as its dataset is there."""
     stored = [results.model for results in workspace.results(study.design.dataset)]
-    return model_styles([*checkpoints(workspace), *stored, *study.design.models])
+    return dataset_styles(stored, [*picture_models(workspace), *study.design.models])
