@@ -53,12 +53,14 @@ def test_a_raters_browser_gets_the_sign_in_form_on_every_page_until_it_has_the_s
     store.delete(study)
     for name in PAGES:
         assert page.goto(f"{server.url}/{name}").status == 403
+    page.goto(f"{server.url}/browse?dataset=toy")
     page.get_by_label("Secret").fill("a guess")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("not the secret")
     page.get_by_label("Secret").fill(printed_secret(server))
     page.keyboard.press("Enter")
-    expect(page.get_by_role("link", name="Human evaluation")).to_be_visible()
+    expect(page.get_by_role("heading", name="Browse")).to_be_visible()
+    assert "/browse?dataset=toy" in page.url and "#wrong" not in page.url
 
 
 def test_a_study_from_a_browse_filter_to_its_results(page, server, store):
