@@ -12,6 +12,7 @@ PAGES = {
     "confounders": ("Confounders", "ink_eraser"),
     "human_evaluation": ("Human evaluation", "how_to_vote"),
     "training": ("Training", "monitoring"),
+    "causal_lab": ("Causal lab", "science"),
     "data": ("Data", "database"),
 }
 

@@ -1,0 +1,56 @@
+"""The Causal lab's settings, and under them the button that trains, its progress, or its verdict."""
+
+from collections.abc import Mapping
+
+import streamlit as st
+
+from analysis.lab.run import Run
+from analysis.lab.verdict import verdict, verdict_over_seeds
+from analysis.lab.world import MAX_SEED, STRONGEST, TIES, USUAL_STRENGTH, WEAKEST, World
+from app.dashboard.widgets.choices import choose_word
+from app.dashboard.widgets.jobs import job_button, watch
+from app.dashboard.widgets.text import plain
+from app.workspace.lab import lab_job, lab_jobs
+from app.workspace.workspace import Workspace
+
+
+def choose_world() -> World:
+    with st.container(horizontal=True, gap="large"):
+        tie = choose_word("Tie a context object to an", TIES, "tie")
+        strength = st.slider(
+            "Strength of the association",
+            WEAKEST,
+            STRONGEST,
+            USUAL_STRENGTH,
+            format="%d%%",
+            key="strength",
+            bind="query-params",
+            help="The share of training scenes that go with it. At 50% there is none, and at 100% no exception.",
+        )
+        seed = st.number_input("Seed", 0, MAX_SEED, key="seed", bind="query-params", width=130)
+    return World(tie, strength, seed)
+
+
+def set_world(world: World) -> None:
+    """A callback."""
+    st.session_state.update(tie=world.tie.capitalize(), strength=world.strength, seed=world.seed)
+
+
+def show_jobs(workspace: Workspace, world: World, runs: Mapping[World, Run]) -> None:
+    own = lab_job(workspace, world)
+    if world in runs:
+        alike = [run for other, run in runs.items() if (other.tie, other.strength) == (world.tie, world.strength)]
+        with st.container(key="notice"):
+            st.markdown(f"{plain(verdict(runs[world]))}  \n**{plain(verdict_over_seeds(alike))}**")
+    elif own.state().status in ("new", "done"):
+        with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+            job_button(own, "Train the four decoders")
+            st.caption(
+                "UD, and the three that adjust it: UD-BD by the backdoor, UD-FD by the front door, and UD-DIC by both. "
+                "They get the same scenes and settings. It takes about a minute, and downloads nothing."
+            )
+    else:
+        watch(own)
+    for job in lab_jobs(workspace):  # The slider may have moved since they started.
+        if job.id != own.id and job.state().status != "done":
+            watch(job)

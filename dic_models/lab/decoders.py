@@ -1,0 +1,88 @@
+"""Training a variant on a world's scenes, with the settings that all variants share, and testing it."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+from torch.nn.utils.rnn import pad_packed_sequence
+
+from analysis.lab.world import COLOURS, FLIERS, PEOPLE, POSES, Scene
+from analysis.progress import Progress
+from analysis.readers.conceptnet import Triple
+from dic_models.captioning.beam import BeamSearch
+from dic_models.captioning.card import Card
+from dic_models.captioning.config import VARIANTS, Schedule, Sizes
+from dic_models.captioning.decoder import Decoder
+from dic_models.captioning.vocabulary import split_words
+from dic_models.device import choose_device
+from dic_models.lab.regions import EXTRACTOR, FEATURES
+from dic_models.processes import Processes
+from dic_models.regions.batch import RegionBatch
+from dic_models.storage import read_weights
+from dic_models.training.data import Part
+from dic_models.training.loop import train
+from dic_models.training.words import choose_vocabulary
+
+SIZES = Sizes(feature=FEATURES, width=48, attention_width=32, visual_atoms=32, dropout=0.0)
+# With no label smoothing, a word's probability can be set beside the true one.
+SCHEDULE = Schedule(epochs=5, batch_pictures=40, learning_rate=1e-2, label_smoothing=0.0)
+# The mediator's dictionary. No triple links a context object to a pose or a colour, or favours one word of a pair.
+TRIPLES = (
+    *(Triple(person, "CapableOf", pose) for person in PEOPLE for pose in POSES),
+    *(Triple("hat", "HasProperty", colour) for colour in COLOURS),
+    *(Triple(person, "HasA", "hat") for person in PEOPLE),
+    *(Triple(f"{flier}s", "FormOf", flier) for flier in FLIERS),
+)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Layers this small gain nothing from more, and a seed then gives one result however many cores there are."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def train_variant(
+    variant: str, seed: int, training: Part, validation: Part, folder: Path, progress: Progress
+) -> tuple[Decoder, Card]:
+    """Goes on from whatever `folder` holds of this run."""
+    card = Card(
+        variant=VARIANTS[variant],
+        sizes=SIZES,
+        schedule=SCHEDULE,
+        seed=seed,
+        extractor=EXTRACTOR,
+        dataset=training.dataset.name,
+        training_boxes="annotated",
+        vocabulary=choose_vocabulary(training.dataset, VARIANTS[variant], _commonsense),
+        training_pictures={},
+    )
+    for _ in train(card, training, validation, folder, Processes(choose_device("cpu")), progress):
+        pass
+    decoder = Decoder(card.variant, card.sizes, card.vocabulary)
+    read_weights(folder, decoder)
+    return decoder.eval(), card
+
+
+@torch.no_grad()
+def examine(
+    decoder: Decoder, card: Card, test: Part, scenes: Mapping[str, Scene], word: str
+) -> tuple[list[str], list[float]]:
+    """For each scene: the caption, and the probability of `word` where the reference has its word for X."""
+    vocabulary, ids = card.vocabulary, list(scenes)
+    captions = BeamSearch(decoder, vocabulary).captions(test.store, ids)
+    references = [split_words(scene.caption) for scene in scenes.values()]
+    batch = RegionBatch.of(test.store.load(ids), decoder.word_bias.device)
+    logits, _ = decoder(batch, [vocabulary.encode(words) for words in references], range(len(ids)))
+    chances = pad_packed_sequence(logits, batch_first=True)[0].softmax(-1)[..., vocabulary.index[word]]
+    places = [words.index(scene.word) for words, scene in zip(references, scenes.values(), strict=True)]
+    return list(captions.values()), chances[range(len(ids)), places].tolist()
+
+
+def _commonsense(keywords: Collection[str]) -> dict[Triple, float]:
+    return {triple: float("inf") for triple in TRIPLES if triple.subject in keywords and triple.object in keywords}
