@@ -5,6 +5,7 @@ import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 
 def keep_freed_memory() -> None:
@@ -24,3 +25,14 @@ def collector_paused() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def settle_imports() -> None:
+    """Streamlit runs the collector after every click. This hides the imported modules from it."""
+    _settle(len(sys.modules))
+
+
+@cache
+def _settle(modules: int) -> None:
+    gc.collect()
+    gc.freeze()

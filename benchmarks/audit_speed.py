@@ -24,6 +24,8 @@ from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 from analysis import Audit, audit_files
 
+IMPORTS = [sys.executable, "-c", "import gc; gc.disable(); import typer, pydantic.types, pandas; gc.freeze()"]
+
 
 def timed(repeats: int, *jobs: Callable[[], object]) -> np.ndarray:
     """Each job's median wall time and CPU time, children included. The jobs take turns, so they share any noise."""
@@ -82,7 +84,9 @@ def main() -> None:
     run_command(arguments.files)
     audit = audit_files(*arguments.files)
     commands = [partial(run_command, arguments.files, *options) for options in (["--json"], [])]
-    theirs, ours, text = timed(arguments.repeats, reference_scorer(audit), *commands)
+    captions = {"model": audit.per_image(audit.models[0])["caption"]}
+    jobs = reference_scorer(audit), *commands, lambda: Audit(audit.dataset, captions).scores()
+    theirs, ours, text, loaded, idle = timed(arguments.repeats, *jobs, lambda: subprocess.run(IMPORTS, check=True))
     random = np.random.default_rng(0)
     slices = iter([random.permutation(audit.image_ids)[: len(audit.image_ids) // 2] for _ in range(9)])
     (sliced,) = timed(9, lambda: audit.scores(next(slices)))
@@ -90,9 +94,12 @@ def main() -> None:
     show(f"pycocoevalcap, {len(audit.image_ids):,} images", theirs)
     show("caplens audit --json", ours)
     show("caplens audit, which adds the findings", text)
+    show("Python with Typer and pandas imported, doing nothing", idle)
+    show("Audit(...).scores(), on captions already in memory", loaded)
     show("a new slice of half the images, with intervals", sliced)
-    show("pycocoevalcap / caplens audit --json (target: 5 or more)", theirs / ours, "x")
-    show("pycocoevalcap / caplens audit (target: 5 or more)", theirs / text, "x")
+    show("pycocoevalcap / caplens audit --json (target: 10)", theirs / ours, "x")
+    show("pycocoevalcap / caplens audit (target: 10)", theirs / text, "x")
+    show("pycocoevalcap / Audit(...).scores()", theirs / loaded, "x")
     show("pycocoevalcap / new slice (target: over 50)", theirs / sliced, "x")
     if arguments.large:
         peaks: list[float] = []

@@ -73,6 +73,10 @@ class Audit:
         matching = (note for model in self.models for note in self._matching[model])
         return tuple(dict.fromkeys([*self.dataset.notes, *self._given, *matching, *self._ledger.notes]))
 
+    @property
+    def baselines(self) -> list[str]:
+        return [HUMAN] if HUMAN in self._ledger.counts else []
+
     def narrowed(self, models: Iterable[str], notes: Iterable[str]) -> "Audit":
         """The audit of some models that cover all of these images between them, without counting again."""
         other = copy(self)
@@ -146,7 +150,7 @@ class Audit:
         disagreement: the models differ in the words of this family, or "any".
         """
         model = model if self.models else REFERENCES
-        sources = [model] if model in (REFERENCES, *self._baseline) else self._known([model] if model else None)
+        sources = [model] if model in (REFERENCES, *self.baselines) else self._known([model] if model else None)
         concept, named = (as_lemma(name, "object", self.word_lists) for name in (concept, named))
         word = as_lemma(word, family, self.word_lists)
         filters = Filters(concept, gender, family, word, named, mistake, disagreement)
@@ -172,10 +176,6 @@ class Audit:
         table |= {name: np.where(counts.truth.referenced, counts[name], np.nan) for name in ("cider_d", "rouge_l")}
         return pd.DataFrame(table | {"mistakes": counts.wrong.sum(axis=1)}, self.image_ids)[counts.captioned]
 
-    @property
-    def _baseline(self) -> list[str]:
-        return [HUMAN] if HUMAN in self._ledger.counts else []
-
     def _score(self, chosen: np.ndarray, models: list[str], baseline: bool) -> dict[str, Scores]:
         counts = self._ledger.counts
         covered = np.any([counts[model].captioned for model in models], axis=0)
@@ -189,7 +189,7 @@ class Audit:
                 kept[key] = Sums(counts[model], own, self._weights)
             return kept[key]
 
-        baselines = {name: sums(name) for name in self._baseline if baseline}
+        baselines = {name: sums(name) for name in self.baselines if baseline}
         return score_together({model: sums(model) for model in models}, baselines, self._training, self.word_lists)
 
     def _row(self, image_id: str) -> int:

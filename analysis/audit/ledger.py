@@ -76,14 +76,14 @@ def count_everything(
 
     chunks = Corpus.of(texts)
     with ThreadPoolExecutor(1) as pool:  # NumPy lets go of the interpreter, so the two run side by side.
-        counting = pool.submit(count_quality, chunks.split(tokenize), Roles(image, is_reference, scored))
+        roles = Roles(image, is_reference, scored)
+        counting = pool.submit(lambda: count_quality(chunks.split(tokenize), roles) if captions else {})
         said = Said.of(chunks.split(split_words), image, lists)
         annotated, notes = annotated_classes(dataset, image_ids, lists)
         truth = Truth.of(said, references, annotated, dataset.objects is not None, lists)
-        others = Truth.of(said, references[~scored[references]], annotated, dataset.objects is not None, lists)
     quality = counting.result()
     documents = int(referenced[:listed].sum())
-    if documents == 1:
+    if documents == 1 and captions:
         quality["cider_d"][:] = np.nan
         notes.append("CIDEr-D weighs phrases by how rare they are, so it needs the references of more than one image.")
     if len(bare := image_ids[~referenced[:size]]):
@@ -94,6 +94,7 @@ def count_everything(
 
     counts = {model: count(said, rows[model], quality, truth, lists) for model in captions}
     if (held_out >= 0).any():
+        others = Truth.of(said, references[~scored[references]], annotated, dataset.objects is not None, lists)
         counts[HUMAN] = count(said, held_out, quality, others, lists)
     return Ledger(lists, image_ids, texts, said, references, truth, counts, documents, notes)
 

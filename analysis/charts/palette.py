@@ -1,6 +1,6 @@
 """One colour and one marker for each model, on every page and in every file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import count
 from typing import NamedTuple
 
@@ -17,13 +17,25 @@ class Style(NamedTuple):
     glyph: str  # The same marker as a character.
 
 
-def model_styles(models: Iterable[str]) -> dict[str, Style]:
-    """Pass every model of a dataset or report, not just those on show, so that hiding one moves no colour."""
-    names = list(dict.fromkeys(models))
-    taken = {RESERVED[name] for name in names if name in RESERVED}
-    free = (slot for slot in count() if slot not in taken)
-    slots = {name: RESERVED[name] if name in RESERVED else next(free) for name in names}
-    return {
-        name: Style(COLOURS[slot % len(COLOURS)], SHAPES[slot % len(SHAPES)], GLYPHS[slot % len(GLYPHS)])
-        for name, slot in slots.items()
-    }
+def model_styles(models: Iterable[str], earlier: Mapping[str, Style] | None = None) -> dict[str, Style]:
+    """Pass every model of a dataset or report, not just those on show, so that hiding one moves no colour.
+
+    The models of `earlier` keep their styles, which no other takes.
+    """
+    names, styles = list(dict.fromkeys(models)), dict(earlier or {})
+    for name in names:
+        if name in RESERVED and _style(RESERVED[name]) not in styles.values():
+            styles.setdefault(name, _style(RESERVED[name]))
+    taken = set(styles.values())
+    free = (_style(slot) for slot in count() if _style(slot) not in taken or slot >= len(COLOURS) * len(SHAPES))
+    return {name: styles.get(name) or next(free) for name in names}
+
+
+def dataset_styles(captioned: Iterable[str], others: Iterable[str]) -> dict[str, Style]:
+    """The first colours are the strongest, and go to the models with captions, which every chart shows."""
+    first = model_styles(captioned)
+    return first | model_styles(others, first)
+
+
+def _style(slot: int) -> Style:
+    return Style(COLOURS[slot % len(COLOURS)], SHAPES[slot % len(SHAPES)], GLYPHS[slot % len(GLYPHS)])

@@ -10,13 +10,14 @@ from analysis.charts.view import View
 from analysis.metrics.catalogue import HEADLINE, METRICS, TOO_FEW, format_score
 from analysis.readers.notes import counted
 
+SHOWN = (*HEADLINE, "meteor", "spice")
 ARROWS = {"higher": "\u00a0↑", "lower": "\u00a0↓"}
 SCALE = "Shown × 100, as in papers (except lengths and ratios), with 95% intervals."
 
 
 def headline_table(view: View) -> Table:
     """One row a model."""
-    data, cells = _scores(view, [*HEADLINE, "meteor", "spice"])
+    data, cells = _scores(view, list(SHOWN))
     cells = cells.T
     sizes = {model: counted(images, "image") for model, images in view.report.images.items()}
     cells.insert(0, "Model", [Cell(model, sizes.get(model, "")) for model in cells.index])
@@ -63,7 +64,7 @@ def differences_table(view: View, model: str, other: str) -> Table:
 def level_pairs(view: View) -> list[tuple[str, str]]:
     """The pairs of models on show that were compared, and differ significantly on no headline score."""
     rows = view.report.comparisons.dropna(subset="q")
-    rows = rows[rows["metric"].isin([*HEADLINE, "meteor", "spice"]) & (rows["metric"] != "caption_length")]
+    rows = rows[rows["metric"].isin(SHOWN) & (rows["metric"] != "caption_length")]
     return [
         (str(model), str(other))
         for (model, other), tests in rows.groupby(["model", "other"], sort=False)

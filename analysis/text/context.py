@@ -39,7 +39,12 @@ class Context:
     def word(self, tokens: np.ndarray, offset: int, words: str | Callable[[str], bool]) -> np.ndarray:
         """Whether the word `offset` places after each token is one of `words`."""
         places, inside = self._shift(tokens, offset)
-        return self._table(words)[np.where(inside, self.corpus.words[places], -1)]
+        numbers = np.where(inside, self.corpus.words[places], -1)
+        if isinstance(words, str):
+            return self._table(words)[numbers]
+        table, present = np.zeros(len(self.corpus.vocabulary) + 1, bool), np.flatnonzero(np.bincount(numbers[inside]))
+        table[present] = [words(self.corpus.vocabulary[number]) for number in present.tolist()]
+        return table[numbers]
 
     def term(self, tokens: np.ndarray, offset: int, family: int, *lemmas: str) -> np.ndarray:
         """Whether a phrase of the family, or of these lemmas, starts `offset` places after each token."""
@@ -64,9 +69,7 @@ class Context:
         places = (tokens + offset).clip(0, max(len(self.corpus.words) - 1, 0))
         return places, (places == tokens + offset) & (self.corpus.captions[places] == self.corpus.captions[tokens])
 
-    def _table(self, words: str | Callable[[str], bool]) -> np.ndarray:
-        if not isinstance(words, str):
-            return np.array([*map(words, self.corpus.vocabulary), False])
+    def _table(self, words: str) -> np.ndarray:
         listed, numbers = words.split(), self.corpus.numbers
         table = np.zeros(len(numbers) + 1, bool)
         table[[numbers[word] for word in listed if word in numbers]] = True

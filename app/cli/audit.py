@@ -59,4 +59,4 @@ def audit(
 
         with progress_bar() as progress:
             export_report(report, out, progress)
-        warn(f"Wrote the report and its charts to {out}.")
+        warn(f"Wrote the folder {out}, with report.html, report.caplens, charts/ and tables/.")

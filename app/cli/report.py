@@ -1,5 +1,6 @@
 """`caplens report`: write, export and keep saved reports."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -32,6 +33,7 @@ def write(
     from analysis.export.folder import writer_for
     from analysis.text.wordlists import load_word_lists
     from app.workspace.audits import audit_of, chosen_results
+    from app.workspace.changes import change_notes
     from app.workspace.workspace import Workspace
 
     place, write_to = Workspace.locate(workspace), writer_for(out)
@@ -40,6 +42,7 @@ def write(
     if not audit.models:
         raise CapLensError(f"No model has a caption in the {split} split of {dataset}. Choose another split.")
     report = audit.report(external=[name for name, wanted in (("meteor", meteor), ("spice", spice)) if wanted])
+    report = replace(report, notes=(*report.notes, *change_notes(place, place.key(dataset))))
     for note in report.notes:
         warn(note)
     with progress_bar() as progress:

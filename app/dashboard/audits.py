@@ -1,8 +1,9 @@
 """Audits and reports, cached so that a click does not count the captions again. All visitors share them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import streamlit as st
 
 from analysis.audit.audit import Audit
@@ -10,7 +11,7 @@ from analysis.audit.report import Report
 from analysis.data.dataset import Dataset
 from analysis.text.wordlists import WordLists, load_word_lists
 from app.dashboard.session import Session
-from app.workspace.audits import audit_of
+from app.workspace.audits import audit_of, narrowed_to
 from app.workspace.library import open_word_lists, word_list_files
 from app.workspace.workspace import StoredResults, Workspace
 
@@ -35,11 +36,19 @@ def current_word_lists(session: Session) -> WordLists:
 
 def current_audit(session: Session, split: str | None = None) -> Audit:
     """The chosen models' captions of the chosen dataset. `audit.models` may be empty."""
-    return _audit(_scope(session, split), session.dataset, current_word_lists(session))
+    scope = _scope(session, split)
+    together = replace(scope, results=_counted_together(session))
+    return narrowed_to(_audit(together, session.dataset, current_word_lists(session)), scope.results, split)
 
 
 def current_report(session: Session, split: str | None, external: tuple[str, ...]) -> Report:
     return _report(_scope(session, split), external, current_audit(session, split))
+
+
+def image_audit(session: Session, image_id: str) -> Audit:
+    """One image's references and objects, to mark any caption of it."""
+    lists = current_word_lists(session)
+    return _image_audit(session.dataset_key, image_id, lists.name, session.dataset, lists)
 
 
 def saved_report(path: Path) -> Report:
@@ -51,6 +60,21 @@ def _scope(session: Session, split: str | None) -> _Scope:
     return _Scope(session.workspace, session.dataset_key, results, split, current_word_lists(session).name)
 
 
+def _counted_together(session: Session) -> tuple[StoredResults, ...]:
+    """The chosen models, and the usual ones that add no image and so change no score. They share one count."""
+    candidates = *session.usual, *session.results.values()
+    rows = {results: _rows(session.workspace, results, session.dataset) for results in candidates}
+    covered = np.zeros(len(session.dataset), bool)
+    for results in session.results.values():
+        covered[rows[results]] = True
+    return tuple(results for results in rows if covered[rows[results]].all())
+
+
+@st.cache_resource(max_entries=32, show_spinner=False)
+def _rows(workspace: Workspace, results: StoredResults, _dataset: Dataset) -> np.ndarray:
+    return _dataset.images.index.get_indexer(workspace.captions(results).index)
+
+
 @st.cache_resource(max_entries=4, show_spinner="Reading the captions")
 def _audit(scope: _Scope, _dataset: Dataset, _lists: WordLists) -> Audit:
     return audit_of(scope.workspace, _dataset, scope.results, scope.split, _lists)
@@ -59,6 +83,11 @@ def _audit(scope: _Scope, _dataset: Dataset, _lists: WordLists) -> Audit:
 @st.cache_resource(max_entries=8, show_spinner="Scoring", show_time=True)
 def _report(scope: _Scope, external: tuple[str, ...], _counts: Audit) -> Report:
     return _counts.report(external=external)
+
+
+@st.cache_resource(max_entries=16, show_spinner=False)
+def _image_audit(dataset_key: str, image_id: str, word_lists: str, _dataset: Dataset, _lists: WordLists) -> Audit:
+    return Audit(_dataset.subset([image_id]), {}, _lists)
 
 
 @st.cache_resource(max_entries=4, show_spinner=False)

@@ -14,6 +14,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from analysis.data.pictures import MAX_MEGABYTES
+from analysis.memory import keep_freed_memory
 from app.dashboard.shell import render
 from app.rating.address import URL_VARIABLE, is_loopback, public_address
 from app.rating.guard import Guard, choose_secret
@@ -29,6 +30,7 @@ def run_server(
     workspace: Workspace, host: str, port: int, browser: bool, device: str | None, public_url: str | None = None
 ) -> None:
     workspace.datasets()  # A workspace that cannot be opened is reported here, not on every page.
+    keep_freed_memory()
     secret = choose_secret()
     locked = bool(public_url) or not is_loopback(host)
     here = _url("localhost" if host in EVERY_ADDRESS else host, port)

@@ -7,11 +7,13 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from analysis.charts.palette import Style, model_styles
+from analysis.charts.palette import Style, dataset_styles
 from analysis.data.dataset import Dataset
 from app.dashboard.navigation import page
-from app.workspace.models import checkpoints
+from app.workspace.models import picture_models
 from app.workspace.workspace import StoredResults, Workspace
+
+USUAL_MODELS = 6  # On show until some are chosen. Those with captions of the dataset come first.
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Session:
     runnable: list[str]  # Those of `models` with a checkpoint, which can caption any picture.
     results: dict[str, StoredResults]  # Those of `models` with stored captions of this dataset.
     styles: dict[str, Style]
+    usual: tuple[StoredResults, ...] = ()  # The results that are on show when no model is chosen.
 
     def captions(self, model: str) -> "pd.Series[str]":
         return _captions(self.workspace, self.results[model])
@@ -34,13 +37,14 @@ class Session:
 def choose(workspace: Workspace, device: str | None) -> Session:
     datasets = workspace.datasets()
     name = st.sidebar.selectbox("Dataset", datasets, key="dataset", bind="query-params")
-    trained = checkpoints(workspace)
+    trained = picture_models(workspace)
     stored = {results.model: results for results in workspace.results(name)}
-    styles = model_styles([*trained, *stored])
+    styles = dataset_styles(stored, trained)
     if set(earlier := st.session_state.get("models", [])) - set(styles):  # Another dataset's would linger in the URL.
         st.session_state["models"] = [model for model in earlier if model in styles]
-    chosen = st.sidebar.multiselect("Models", styles, key="models", bind="query-params", placeholder="All models")
-    models = chosen or list(styles)
+    usual = list(styles)[:USUAL_MODELS]
+    unchosen = "All models" if len(usual) == len(styles) else f"The first {len(usual)} of {len(styles)}"
+    models = st.sidebar.multiselect("Models", styles, key="models", bind="query-params", placeholder=unchosen) or usual
     return Session(
         workspace,
         device,
@@ -50,6 +54,7 @@ def choose(workspace: Workspace, device: str | None) -> Session:
         [model for model in models if model in trained],
         {model: stored[model] for model in models if model in stored},
         styles,
+        tuple(stored[model] for model in usual if model in stored),
     )
 
 

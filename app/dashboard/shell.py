@@ -1,15 +1,19 @@
 """What surrounds every page: navigation, the sidebar's choices, and the one place errors are shown."""
 
+import logging
 from importlib import import_module
 
 import streamlit as st
 
 from analysis.errors import CapLensError
+from analysis.memory import settle_imports
 from app.dashboard import session
 from app.dashboard.navigation import PAGES, page
 from app.dashboard.widgets.text import plain
 from app.workspace.workspace import Workspace
 from assets import ASSETS
+
+UNEXPECTED = "This page met an unexpected error. Reload it to try again. The server's terminal has the details."
 
 
 def render(workspace: Workspace, device: str | None) -> None:
@@ -27,3 +31,7 @@ def render(workspace: Workspace, device: str | None) -> None:
         import_module(f"app.dashboard.pages.{name}").render(session.choose(workspace, device))
     except CapLensError as error:
         st.error(plain(error), icon=":material/error:")
+    except Exception:
+        logging.getLogger(__name__).exception("The %s page failed", name)
+        st.error(UNEXPECTED, icon=":material/error:")
+    settle_imports()

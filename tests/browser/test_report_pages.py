@@ -6,7 +6,7 @@ from PIL import Image
 from pypdf import PdfReader
 
 from analysis.audit.report import Report
-from tests.analysis.charts.planted import add_planted
+from tests.analysis.charts.planted import add_planted, planted
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -79,3 +79,18 @@ def test_from_a_point_and_a_cell_to_the_pictures_and_the_files(server, page, wor
     page.locator("input[type=file]").set_input_files(saved)
     expect(page.get_by_text("Saved figures (planted, 96 images)")).to_be_visible()
     assert "Traceback" not in server.log.read_text()
+
+
+def test_a_cell_of_the_estimates_opens_in_browse_with_its_uncaptioned_images(server, page, workspace):
+    add_planted(workspace)
+    workspace.put_results("planted", "few", planted()[1]["biased"][:30], "few.json")
+    page.goto(f"{server.url}/cooccurrence?dataset=planted&models=few&plot=P(Y|do(X))")
+    mark(page, "do-heatmap", "object: kite", "word: hold").click()
+    drawer = page.get_by_role("dialog").filter(has_text="The pictures behind it")
+    expect(drawer).to_contain_text("24 images with “kite”")
+    drawer.get_by_role("button", name="Open in Browse").click()
+    expect(page.get_by_text("24 images of planted with “kite”")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("24 images of planted with “kite”")).to_be_visible()
+    page.get_by_text("References only").click()
+    expect(page.get_by_text("0 images of planted with “kite”")).to_be_visible()

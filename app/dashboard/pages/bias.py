@@ -7,6 +7,7 @@ from analysis.audit.remarks import NARROWED
 from analysis.audit.report import HUMAN
 from analysis.charts import bias
 from app.dashboard.session import Session
+from app.dashboard.widgets.choices import choose_one
 from app.dashboard.widgets.evidence import show_mistakes
 from app.dashboard.widgets.exhibits import show_chart, show_table, show_too_few
 from app.dashboard.widgets.source import Source, choose_source, choose_view
@@ -22,9 +23,7 @@ def render(session: Session) -> None:
 def _accuracy(source: Source) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         choice = _choose(source, "Concepts", source.view.report.concept_accuracy["concept"])
-        shape = st.segmented_control(
-            "Chart", ["Radar", "Bars"], default="Radar", required=True, key="chart", bind="query-params", size="large"
-        )
+        shape = choose_one("Chart", ["Radar", "Bars"], "chart", size="large")
         intervals = st.toggle("Intervals", True, key="intervals", bind="query-params", disabled=shape == "Bars")
     for note in source.view.report.notes:
         if note.startswith(NARROWED):

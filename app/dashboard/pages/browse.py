@@ -1,5 +1,6 @@
 """Browse: the dataset's pictures with every model's caption, filtered, and with mistakes marked."""
 
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
@@ -9,7 +10,8 @@ from analysis.readers.notes import counted
 from app.dashboard.audits import current_audit
 from app.dashboard.navigation import go_to
 from app.dashboard.session import Session, keep_picture
-from app.dashboard.widgets.filters import Browsed, choose_filters, describe, filter_choices
+from app.dashboard.widgets.changes import warn_of_changes
+from app.dashboard.widgets.filters import EVERY_IMAGE, Browsed, choose_filters, describe, filter_choices
 from app.dashboard.widgets.gallery import show_gallery
 from app.dashboard.widgets.settings import choose_split, settings_menu
 from app.dashboard.widgets.source import show_notice
@@ -25,15 +27,22 @@ def render(session: Session) -> None:
     audit = current_audit(session, split)
     if not audit.models:
         show_notice(session, "", True, split)
-    filters = choose_filters(audit)
+    warn_of_changes(session)
+    filtering = st.container()
+    bar = st.container(horizontal=True, vertical_alignment="center")
+    summary = bar.empty()
+    if audit.models and len(audit.image_ids) < len(audit.dataset) and _wants_every_image(bar):
+        audit = current_audit(replace(session, results={}), split)
+    with filtering:
+        filters = choose_filters(audit)
     image_ids = audit.images(**filters)
     description = f"of {audit.dataset.name} {describe(filters)}".strip()
     st.session_state["browsed"] = Browsed(session.dataset_key, image_ids, description)
 
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with bar:
         uncaptioned = len(audit.dataset) - len(audit.image_ids)
         rest = f" :gray[(leaving out {uncaptioned:,} that no chosen model captioned)]" if uncaptioned else ""
-        st.markdown(f"**{counted(len(image_ids), 'image')}** {plain(description)}{rest}", width="stretch")
+        summary.markdown(f"**{counted(len(image_ids), 'image')}** {plain(description)}{rest}", width="stretch")
         if filters:
             st.button("Clear the filters", type="tertiary", on_click=st.session_state.update, args=[filter_choices({})])
         if image_ids and len(audit.models) > 1 and audit.dataset.pictured:
@@ -44,3 +53,8 @@ def render(session: Session) -> None:
     else:
         st.info("No image passes all these filters. Clear one to see more.", icon=":material/search_off:")
     st.caption(plain(" ".join([*audit.dataset.notes, GENDER_NOTE])))
+
+
+def _wants_every_image(place: st.delta_generator.DeltaGenerator) -> bool:
+    meaning = "Search the references of all the images, including those that no chosen model captioned."
+    return place.toggle("References only", key=EVERY_IMAGE, bind="query-params", help=meaning)

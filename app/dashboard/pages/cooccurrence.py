@@ -9,6 +9,7 @@ from analysis.charts import tails
 from analysis.charts.cooccurrence import HEATMAP_FAMILIES, MEASURES, cooccurrence_chart, grid_of
 from app.dashboard.session import Session
 from app.dashboard.widgets.associations import show_associations
+from app.dashboard.widgets.choices import choose_some, choose_word
 from app.dashboard.widgets.evidence import show_evidence, show_parts
 from app.dashboard.widgets.exhibits import show_chart, show_too_few
 from app.dashboard.widgets.source import Source, choose_source, choose_view
@@ -26,15 +27,12 @@ def _heatmap(source: Source) -> None:
     if REFERENCES in sides:
         sides |= {f"{model} minus the references": (model, True) for model in view.models}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        family = _one_of("Objects against", HEATMAP_FAMILIES, "against")
+        family = choose_word("Objects against", HEATMAP_FAMILIES, "against")
         side, minus = sides[st.selectbox("In", sides, key="in", bind="query-params")]
-        measure = _one_of("As", MEASURES, "as")
+        measure = choose_word("As", MEASURES, "as")
     all_objects, all_words = grid_of(view, family)
     with st.container(horizontal=True):
-        objects = st.multiselect(
-            "Objects", sorted(all_objects), key="objects", bind="query-params", placeholder="The commonest"
-        )
-        words = st.multiselect("Words", sorted(all_words), key="with", bind="query-params", placeholder="The commonest")
+        objects, words = choose_some("Objects", all_objects, "objects"), choose_some("Words", all_words, "with")
     chart = cooccurrence_chart(view, family, side, measure, minus, objects, words)
     if chart is None:
         show_too_few("Objects and words", "Counts need no minimum: choose Count to see them.")
@@ -55,10 +53,3 @@ def _tails(source: Source) -> None:
             show_too_few(name.capitalize())
         elif point := show_chart(chart, f"{name}-tail"):
             show_evidence(source, model=point["source"], **{term: point["term"]}, **filters)
-
-
-def _one_of(label: str, options: tuple[str, ...], key: str) -> str:
-    labels = [option.capitalize() for option in options]
-    return st.segmented_control(
-        label, labels, default=labels[0], required=True, key=key, bind="query-params", size="large"
-    ).lower()

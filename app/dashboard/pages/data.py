@@ -3,6 +3,7 @@
 import streamlit as st
 
 from app.dashboard.session import Session, keep_picture
+from app.dashboard.widgets.changes import warn_of_changes
 from app.dashboard.widgets.data_forms import caption_form, dataset_form, download_form, results_form
 from app.dashboard.widgets.data_list import show_datasets
 from app.dashboard.widgets.jobs import watch
@@ -31,4 +32,5 @@ def render(session: Session) -> None:
             for job in jobs:
                 watch(job)
         st.subheader("Datasets", anchor=False)
+        warn_of_changes(session)
         show_datasets(session)

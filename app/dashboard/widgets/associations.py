@@ -11,6 +11,7 @@ from analysis.errors import CapLensError
 from app.dashboard.audits import current_audit, current_word_lists
 from app.dashboard.inference import working
 from app.dashboard.session import Session
+from app.dashboard.widgets.choices import choose_one, choose_some, choose_word
 from app.dashboard.widgets.evidence import show_evidence
 from app.dashboard.widgets.exhibits import show_chart, show_table
 from app.dashboard.widgets.source import Source
@@ -22,28 +23,25 @@ def show_associations(session: Session, source: Source) -> None:
     found, live = _estimates(session)
     families = [family for family in FAMILIES if family in set(found.pairs["family"])]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        family = _one_of("Words", [family.capitalize() for family in families], 0, "words").lower()
-        estimate = _one_of("Estimate", list(ESTIMATES), 1, "estimate")
+        family = choose_word("Words", families, "words")
+        estimate = choose_one("Estimate", list(ESTIMATES), "estimate", start=1, size="large")
     all_objects, all_words = grid_of(found, family)
     with st.container(horizontal=True):
-        objects, words = (
-            st.multiselect(label, sorted(options), key=key, bind="query-params", placeholder="The commonest")
-            for label, options, key in (("Objects X", all_objects, "x"), ("Words Y", all_words, "y"))
-        )
+        objects, words = choose_some("Objects X", all_objects, "x"), choose_some("Words Y", all_words, "y")
     if cell := show_chart(associations_chart(found, family, estimate, objects, words), "do-heatmap"):
         # The estimates cover every image, and a report only those that its models have captioned.
-        behind = Source(source.view, current_audit(replace(session, results={})) if live else None)
-        show_evidence(behind, model=REFERENCES, concept=cell["object"], family=family, word=cell["word"])
+        audit = source.audit if live else None
+        if live and (audit is None or len(audit.image_ids) < len(session.dataset)):
+            audit = current_audit(replace(session, results={}))
+        show_evidence(
+            Source(source.view, audit), model=REFERENCES, concept=cell["object"], family=family, word=cell["word"]
+        )
     table = spurious_table(found, family)
     if len(table.data):
         show_table(table, "spurious")
     else:
         st.info(f"No pair of an object and one of the {family} words is explained away here.")
     st.caption(plain(ASSUMPTION))
-
-
-def _one_of(label: str, options: list[str], default: int, key: str) -> str:
-    return st.segmented_control(label, options, default=options[default], required=True, key=key, bind="query-params")
 
 
 def _estimates(session: Session) -> tuple[Associations, bool]:

@@ -14,13 +14,15 @@ from analysis.readers.notes import counted
 from app.dashboard.session import Session
 from app.dashboard.widgets.jobs import FIRST_RUN
 from app.dashboard.widgets.text import plain
+from app.dashboard.widgets.upload import release
 from app.workspace import importing
 from app.workspace.captioning import caption_job
 from app.workspace.download import DEFAULT_COUNT, DEFAULT_NAME, download_job
-from app.workspace.models import checkpoints
+from app.workspace.models import picture_models
 from app.workspace.workspace import MAX_NAME, Workspace
 
 UPLOAD, PATH = "Upload", "Path on the server"
+UPLOADERS = ("references", "instances", "pictures", "results")
 
 
 def dataset_form(workspace: Workspace) -> None:
@@ -68,7 +70,7 @@ def results_form(session: Session) -> None:
 
 
 def caption_form(session: Session) -> None:
-    dataset, known = session.dataset, list(checkpoints(session.workspace))
+    dataset, known = session.dataset, list(picture_models(session.workspace))
     if not dataset.pictured:
         st.info(f"**{plain(dataset.name)}** has no pictures. Add it again with them, or choose another in the sidebar.")
         return
@@ -79,7 +81,7 @@ def caption_form(session: Session) -> None:
         f"Runs on **{plain(dataset.name)}** in the background, so you can leave this page. Pictures that a model was "
         f"trained on are left out. {FIRST_RUN}"
     )
-    models = st.multiselect("Models to run", known, known, key="caption-models")
+    models = st.multiselect("Models to run", known, session.runnable or known[:1], key="caption-models")
     splits = dataset.images["split"][dataset.images["path"] != ""].value_counts().sort_index().drop("", errors="ignore")
     sizes = {"": len(dataset.pictured), **(splits.to_dict() if len(splits) > 1 else {})}
     split = st.selectbox(
@@ -139,7 +141,10 @@ def _attempt(form: str, add: Callable[[], Sequence[importing.Added]]) -> None:
             st.session_state[f"{form}-outcome"] = add()
     except CapLensError as error:
         st.session_state[f"{form}-outcome"] = str(error)
-    else:  # New keys empty the forms, which frees their uploads. After an error they keep what was entered.
+    else:  # New keys empty the forms. After an error they keep what was entered.
+        for field in UPLOADERS:
+            files = st.session_state.get(_key(field)) or []
+            release(files if isinstance(files, list) else [files])
         st.session_state["data-round"] = st.session_state.get("data-round", 0) + 1
 
 

@@ -24,6 +24,7 @@ MISTAKES = {
 DISAGREEMENTS = {"any": "anything"} | {family: f"{family} words" for family in FAMILIES}
 LABELS = {"mistake": MISTAKES, "disagreement": DISAGREEMENTS}
 FILTERS = ("concept", "word", "gender", "mistake", "disagreement", "model", "named", "family")
+EVERY_IMAGE = "references-only"  # The key of the switch that leaves the models out.
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,7 @@ def browsed(session: Session) -> Browsed | None:
 
 def choose_filters(audit: Audit) -> Filters:
     objects = sorted(audit.word_lists.lemmas("object"))
-    sources = [*audit.models, *([REFERENCES] if len(audit.dataset.references) else [])]
-    sources += [HUMAN] if audit.models and audit.dataset.references["image_id"].duplicated().any() else []
+    sources = [*audit.models, *([REFERENCES] if len(audit.dataset.references) else []), *audit.baselines]
     places = iter([*st.columns(4), *st.columns(4)])
 
     def one_of(name: str, label: str, options: Iterable[str], applies: bool = True) -> str:

@@ -11,10 +11,9 @@ from html import escape
 import streamlit as st
 
 from analysis.audit.audit import Audit
-from analysis.audit.marks import Mark
 from analysis.audit.report import REFERENCES
 from analysis.charts.palette import Style
-from analysis.data.pictures import Picture
+from analysis.data.pictures import Picture, stamp
 from analysis.errors import CapLensError
 from analysis.text.wordlists import GENDERS
 from app.dashboard.session import link_to
@@ -30,7 +29,8 @@ def show_gallery(
     audit: Audit, image_ids: Sequence[str], styles: Mapping[str, Style], filters: Mapping[str, str], key: str
 ) -> None:
     """`filters` are those that found the images: their words are set in bold, and their model comes first."""
-    key = f"{key}-{abs(hash((id(audit), *filters.items())))}"  # Another selection starts at its first page.
+    selection = audit.dataset.name, len(image_ids), *audit.models, *filters.items()
+    key = f"{key}-{abs(hash(selection))}"  # Another selection starts at its first page.
     with st.container(horizontal=True, vertical_alignment="center"):
         if audit.models:
             st.html(LEGEND)
@@ -56,20 +56,18 @@ def _card(audit: Audit, image_id: str, styles: Mapping[str, Style], filters: Map
     if filters.get("gender") or filters.get("mistake") == "gender":  # So that the reference on show has a gender.
         focus = focus - {"person"} | set(GENDERS)
     typed = "" if filters.get("family") else filters.get("word", "").lower()
-
-    def marks(text: str) -> list[Mark]:
-        return with_phrase(text, audit.marks(text, image_id), typed)
+    models = sorted(audit.models, key=lambda model: model != filters.get("model"))
+    captions = {model: text for model in models if (text := audit.caption(model, image_id)) is not None}
+    written = audit.dataset.references_of(image_id)
+    found = audit.marks_of([*captions.values(), *written], image_id)
+    marks = {text: with_phrase(text, listed, typed) for text, listed in found.items()}
 
     path = audit.dataset.images.at[image_id, "path"]
     parts = [_picture(path, image_id) if path else "", f'<p class="image-id">{escape(image_id)}</p>']
-    for model in sorted(audit.models, key=lambda model: model != filters.get("model")):
-        if (caption := audit.caption(model, image_id)) is not None:
-            marked = marked_caption(caption, marks(caption), focus)
-            parts.append(f'<p class="caption"><span class="by">{model_label(model, styles[model])}</span>{marked}</p>')
-    references = [
-        marked_caption(text, [replace(mark, kind="") for mark in marks(text)], focus)
-        for text in audit.dataset.references_of(image_id)
-    ]
+    for model, caption in captions.items():
+        marked = marked_caption(caption, marks[caption], focus)
+        parts.append(f'<p class="caption"><span class="by">{model_label(model, styles[model])}</span>{marked}</p>')
+    references = [marked_caption(text, [replace(mark, kind="") for mark in marks[text]], focus) for text in written]
     if references:
         first, *others = sorted(references, key=lambda html: -html.count("<b>"))
         parts.append(f'<p class="caption"><span class="by"><b>Reference</b></span>{first}</p>')
@@ -85,13 +83,13 @@ def _card(audit: Audit, image_id: str, styles: Mapping[str, Style], filters: Map
 
 def _picture(path: str, image_id: str) -> str:
     try:
-        return f'<img src="data:image/jpeg;base64,{_thumbnail(path)}" alt="Picture {escape(image_id)}">'
+        return f'<img src="data:image/jpeg;base64,{_thumbnail(path, stamp(path))}" alt="Picture {escape(image_id)}">'
     except CapLensError as error:
         return f'<p class="missing">{escape(str(error))}</p>'
 
 
-@st.cache_data(max_entries=500, ttl="10m", show_spinner=False)
-def _thumbnail(path: str) -> str:
+@st.cache_data(max_entries=500, show_spinner=False)
+def _thumbnail(path: str, version: str) -> str:
     image = Picture.open(path).image
     image.thumbnail(THUMBNAIL)
     image.save(file := io.BytesIO(), "JPEG", quality=82)

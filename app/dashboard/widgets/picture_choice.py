@@ -8,7 +8,9 @@ from analysis.data.pictures import MAX_MEGAPIXELS, Picture
 from analysis.errors import CapLensError
 from analysis.readers.ids import Matcher
 from app.dashboard.session import Session
+from app.dashboard.widgets.changes import warn_of_changes
 from app.dashboard.widgets.text import plain
+from app.dashboard.widgets.upload import release
 from app.workspace.uploads import open_upload, store_upload
 
 KEY = "picture"
@@ -58,6 +60,8 @@ def choose_picture(session: Session) -> Chosen:
     with st.container():  # Always there, so that the page below is not drawn twice as the messages go.
         for problem in st.session_state.pop("picture-problems", []):
             st.error(plain(problem), icon=":material/broken_image:")
+        if image_id is not None:
+            warn_of_changes(session, image_id)
 
     if image_id is None:
         return Chosen(None, upload)
@@ -96,6 +100,7 @@ def _take_uploads(session: Session, key: str) -> None:
             stored.append(store_upload(session.workspace, file.name, file.getvalue()))
         except CapLensError as error:
             problems.append(str(error))
+    release(st.session_state[key])
     for label in stored:
         _remember_upload(label)
     if stored:

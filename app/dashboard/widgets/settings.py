@@ -11,6 +11,7 @@ from app.dashboard.widgets.upload import take_upload
 from app.workspace.library import WORD_LIST_MEGABYTES, add_word_lists, word_list_files
 
 UNLABELLED: dict[str, Any] = {"label_visibility": "collapsed"}
+SPLIT = "split"
 SCORERS = {"METEOR": "meteor", "SPICE": "spice"}
 
 
@@ -19,7 +20,7 @@ def choose_split(session: Session) -> str | None:
         return None
     splits = session.dataset.splits
     return st.selectbox(
-        "Split", splits, index=None, key="split", bind="query-params", placeholder="All splits", width=125, **UNLABELLED
+        "Split", splits, index=None, key=SPLIT, bind="query-params", placeholder="All splits", width=125, **UNLABELLED
     )
 
 

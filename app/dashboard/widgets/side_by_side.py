@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from analysis.audit.audit import Audit
 from analysis.audit.marks import Mark
 from analysis.data.pictures import Picture
 from analysis.text.alignment import counterpart, word_meanings, word_spans
 from app.dashboard import inference
-from app.dashboard.audits import current_word_lists
+from app.dashboard.audits import image_audit
 from app.dashboard.session import Session
 from app.dashboard.widgets.caption_words import Word, show_caption_words
 from app.dashboard.widgets.explanation import ATTENTION, READINGS, show_entries, show_regions
@@ -138,8 +137,7 @@ def _focus(chosen: Chosen, described: Described) -> dict[str, int]:
 def _marks(session: Session, chosen: Chosen, caption: str) -> list[Mark]:
     if not chosen.image_id:
         return []
-    audit = Audit(session.dataset.subset([chosen.image_id]), {}, current_word_lists(session))
-    return [mark for mark in audit.marks(caption, chosen.image_id) if mark.kind]
+    return [mark for mark in image_audit(session, chosen.image_id).marks(caption, chosen.image_id) if mark.kind]
 
 
 def _words(session: Session, chosen: Chosen, description: "Description") -> list[Word]:

@@ -1,4 +1,4 @@
-"""The top of every page that draws a report: where its figures come from, and the report's own menus."""
+"""The top of every page that draws a report: where its figures come from."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -8,20 +8,19 @@ from pathlib import Path
 import streamlit as st
 
 from analysis.audit.audit import Audit
-from analysis.audit.report import MAX_MEGABYTES, SUFFIX, Report
 from analysis.charts.view import View
-from analysis.export.folder import report_zip
-from analysis.export.webpage import report_html
 from analysis.metrics.catalogue import GENDER_NOTE
 from analysis.readers.notes import counted
 from app.dashboard import audits
 from app.dashboard.navigation import go_to
 from app.dashboard.session import Session, keep_picture
+from app.dashboard.widgets.changes import warn_of_changes
+from app.dashboard.widgets.choices import choose_one
 from app.dashboard.widgets.jobs import caption_button
+from app.dashboard.widgets.report_menus import export_menu, open_menu
 from app.dashboard.widgets.settings import UNLABELLED, choose_split, settings_menu
 from app.dashboard.widgets.text import plain
-from app.dashboard.widgets.upload import take_upload
-from app.workspace.library import BUNDLED, add_report, saved_reports
+from app.workspace.library import BUNDLED, saved_reports
 
 KEY = "report"
 SAVED = "Saved: "
@@ -51,9 +50,9 @@ def choose_source(session: Session, title: str) -> Source | None:
     else:
         source = _live(session, bar)
     with bar:
-        _open_menu(session)
+        open_menu(session.workspace, lambda name: st.session_state.update({KEY: SAVED + name}))
         if source:
-            _export_menu(source.view)
+            export_menu(source.view)
     return source
 
 
@@ -73,6 +72,7 @@ def _live(session: Session, bar: st.delta_generator.DeltaGenerator) -> Source | 
     if not audit.models:
         show_notice(session, "", True, split)
         return None
+    warn_of_changes(session)
     report = audits.current_report(session, split, external)
     for note in report.notes[len(audit.notes) :]:
         if any(scorer in note.lower() for scorer in external):  # Why a scorer that was asked for is absent.
@@ -118,35 +118,10 @@ def show_notice(session: Session, opening: str, uncaptioned: bool, split: str | 
 def choose_view(source: Source, views: Mapping[str, Callable[[Source], None]], key: str) -> None:
     """Switch between a page's views, and draw the chosen one."""
     with st.container(horizontal=True, vertical_alignment="center"):
-        chosen = st.segmented_control(
-            "View", views, default=next(iter(views)), required=True, key=key, bind="query-params", **UNLABELLED
-        )
+        chosen = choose_one("View", list(views), key, **UNLABELLED)
         if source.audit:
             st.caption(":material/touch_app: Click a point, bar or cell to see the pictures behind it.")
     if source.audit and (images := len(source.audit.image_ids)) < FEW_IMAGES:
         st.caption(f"Most charts need more than {counted(images, 'image')}. The menu at the top has saved reports too.")
     views[chosen](source)
     st.caption(GENDER_NOTE)
-
-
-def _open_menu(session: Session) -> None:
-    def keep(name: str, content: bytes) -> None:
-        report = Report.from_bytes(content, name)
-        st.session_state[KEY] = SAVED + add_report(session.workspace, report, Path(name).stem)
-
-    with st.popover("Open", icon=":material/folder_open:"), st.container(width=380):
-        take_upload(f"A saved report ({SUFFIX}). The workspace keeps a copy.", "report-file", keep, MAX_MEGABYTES)
-
-
-def _export_menu(view: View) -> None:
-    files = (
-        ("Web page", ".html", partial(report_html, view), "The whole audit in one file, to read or send."),
-        ("Saved report", SUFFIX, view.report.to_bytes, "Opens here again, without the dataset."),
-        ("Everything", ".zip", partial(report_zip, view), "Both, with each chart and table. Takes half a minute."),
-    )
-    with st.popover("Export", icon=":material/ios_share:"):
-        for label, suffix, make, meaning in files:
-            name = f"audit of {view.report.provenance['dataset']}{suffix}"
-            with st.container(gap="xxsmall"):
-                st.download_button(f"{label} ({suffix})", make, name, on_click="ignore", width="stretch")
-                st.caption(meaning)

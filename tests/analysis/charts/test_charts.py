@@ -7,7 +7,7 @@ import pytest
 from analysis.audit.report import HUMAN, REFERENCES
 from analysis.charts import bias, scores, tails
 from analysis.charts.cooccurrence import cooccurrence_chart
-from analysis.charts.palette import model_styles
+from analysis.charts.palette import COLOURS, dataset_styles, model_styles
 from analysis.charts.view import View
 from analysis.export.contents import sections_of
 from analysis.export.figures import chart_svg
@@ -104,6 +104,12 @@ def test_hiding_a_model_moves_no_colour_and_drops_its_findings():
     shown = View.of(planted_report(), models=[ODD])
     assert shown.styles == {ODD: model_styles(["biased", ODD])[ODD]}
     assert "biased" in set(shown.report.findings["model"]) - set(shown.findings["model"])
+
+
+def test_a_bundled_model_without_captions_leaves_its_colour_to_those_with_them():
+    styles = dataset_styles(["mine", "ud-dic"], ["ud", "ud-dic", "aoa-dic", *map(str, range(60))])
+    assert [COLOURS.index(styles[name].colour) for name in ("mine", "ud-dic", "aoa-dic", "ud")] == [0, 1, 2, 3]
+    assert len(set(styles.values())) == 56
 
 
 def test_one_image_draws_no_confident_value():

@@ -118,9 +118,20 @@ def test_a_typed_phrase_is_bold_whether_it_is_listed_or_not(workspace):
     assert "<b>riding</b> <b>a</b> brown" in html(visit("browse", {"dataset": "planted", "word": "Riding a"}))
 
 
-def test_the_pages_need_no_torch():
-    pages = ", ".join(sorted({name for name, _ in VIEWS}))
-    code = f"import sys; from app.dashboard.pages import {pages}; sys.exit('torch' in sys.modules)"
+def test_the_first_page_appears_without_torch(workspace):
+    add_planted(workspace)
+    code = f"""
+import sys
+from streamlit.testing.v1 import AppTest
+from app.dashboard.pages import {", ".join(sorted({name for name, _ in VIEWS}))}
+page = AppTest.from_string(
+    "from app.dashboard import server; server.render(server.Workspace.locate(), None)", default_timeout=120
+)
+for dataset in ("samples", "planted"):
+    page.session_state["dataset"] = dataset
+    assert "Strongest findings" in [heading.value for heading in page.run().subheader]
+assert "torch" not in sys.modules
+"""
     assert subprocess.run([sys.executable, "-c", code], cwd=REPOSITORY).returncode == 0
 
 

@@ -1,0 +1,58 @@
+from types import SimpleNamespace
+
+from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
+from streamlit.runtime.uploaded_file_manager import UploadedFileRec
+
+from analysis.audit import audit
+from analysis.charts.palette import COLOURS
+from app.dashboard.widgets import upload
+from tests.analysis.charts.planted import ODD, add_planted, planted
+from tests.app.dashboard.test_report_pages import html, visit
+
+
+def add_partial(workspace):
+    add_planted(workspace)
+    workspace.put_results("planted", "partial", planted()[1]["biased"][:10], "partial.json")
+
+
+def test_other_models_are_counted_again_only_if_their_images_differ(workspace, monkeypatch):
+    add_partial(workspace)
+    counted, count = [], audit.count_everything
+
+    def counting(dataset, captions, *arguments, **options):
+        counted.append(list(captions))
+        return count(dataset, captions, *arguments, **options)
+
+    monkeypatch.setattr(audit, "count_everything", counting)
+    page = visit("overview", {"dataset": "planted"})
+    assert "partial" in html(page)
+    assert "partial" not in html(page.multiselect("models").set_value(["biased"]).run())
+    assert "10 images" in html(page.multiselect("models").set_value(["partial"]).run())
+    assert counted == [["biased", ODD, "partial"], ["partial"]]
+
+
+def test_browse_can_search_the_references_of_uncaptioned_images(workspace):
+    add_partial(workspace)
+    page = visit("browse", {"dataset": "planted", "models": ["partial"], "model": "References", "concept": "horse"})
+    assert len(page.session_state["browsed"].image_ids) == 10
+    assert len(page.toggle("references-only").set_value(True).run().session_state["browsed"].image_ids) == 24
+
+
+def test_models_with_captions_come_first_and_get_the_first_colours(workspace):
+    add_planted(workspace)
+    for number in range(5):
+        workspace.put_results("planted", f"run-{number}", planted()[1]["biased"], "results.json")
+    page = visit("browse", {"dataset": "planted"})
+    assert page.multiselect("models").proto.placeholder.startswith("The first 6 of ")
+    assert "run-3" in html(page) and "run-4" not in html(page)
+    assert f'{COLOURS[0]}" aria-hidden="true">●</span> <b>biased' in html(page)
+
+
+def test_a_released_upload_leaves_the_server_s_memory(monkeypatch):
+    manager, files = MemoryUploadedFileManager("/upload"), [UploadedFileRec(name, name, "", b"x") for name in "ab"]
+    for file in files:
+        manager.add_file("visitor", file)
+    context = SimpleNamespace(uploaded_file_mgr=manager, session_id="visitor")
+    monkeypatch.setattr(upload, "get_script_run_ctx", lambda: context)
+    upload.release(files[:1])
+    assert manager.get_files("visitor", ["a", "b"]) == files[1:]
