@@ -77,7 +77,7 @@ class Dataset:
         return self.subset(self.images.index[self.images["split"] == name])
 
     def references_of(self, image_id: str) -> list[str]:
-        return self.references["caption"].iloc[self._references.rows_of(image_id)].tolist()
+        return self._captions[self._references.rows_of(image_id)].tolist()
 
     def objects_of(self, image_id: str) -> Objects | None:
         """The annotated boxes, or None if the dataset has no usable ones for this image."""
@@ -93,6 +93,10 @@ class Dataset:
         if not path:
             raise CapLensError(f"{self.name} has no picture for image {image_id}. Add it again with its pictures.")
         return Picture.open(path, self.objects_of(image_id) if annotated else None)
+
+    @cached_property
+    def _captions(self) -> np.ndarray:
+        return self.references["caption"].to_numpy(object)
 
     @cached_property
     def _references(self) -> _ByImage:

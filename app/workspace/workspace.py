@@ -23,7 +23,8 @@ from app.workspace.catalogue import transaction
 MAX_NAME = 100
 OWN_FILES = "files"
 KEYED = ("tables", "erased", "associations")  # Each holds a folder for a key, which goes when its key does.
-FOLDERS = (*KEYED, "features", "jobs", "downloads", "uploads", "models", "events", "reports", "wordlists")
+CACHES = ("features", "jobs", "downloads", "uploads")
+FOLDERS = (*KEYED, *CACHES, "models", "sweeps", "events", "tasks", "lab", "reports", "wordlists")
 
 
 @dataclass(frozen=True)
