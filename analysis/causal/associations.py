@@ -69,7 +69,10 @@ class Associations:
 
     @classmethod
     def open(cls, path: Path) -> "Associations":
-        stored = pd.read_parquet(path)
+        try:
+            stored = pd.read_parquet(path)
+        except (OSError, ValueError) as error:
+            raise CapLensError(f"{path} is damaged. Delete it, and the estimates will be made again.") from error
         require_version(path, stored.attrs.get("version"), VERSION)
         return cls(stored, stored.attrs["provenance"])
 

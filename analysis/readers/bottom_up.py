@@ -69,13 +69,12 @@ def _parse(path: Path, line: int, text: bytes) -> tuple[str, Features]:
     if len(text) == MAX_ROW:
         raise CapLensError(f"{path}, line {line}, passes the limit of {MAX_ROW:,} bytes. Check the file.")
     try:
-        name, width, height, count, boxes, vectors = text.rstrip().split(b"\t")
+        name, width, height, number, boxes, vectors = text.rstrip().split(b"\t")
+        count = int(float(number))
         size = np.array([float(width), float(height)] * 2).clip(min=1)
-        found = Features(
-            (_floats(boxes).reshape(int(count), 4) / size).clip(0, 1), _floats(vectors).reshape(int(count), -1)
-        )
+        found = Features((_floats(boxes).reshape(count, 4) / size).clip(0, 1), _floats(vectors).reshape(count, -1))
         return id_from_name(name.decode("utf-8-sig")), found
-    except ValueError as error:
+    except (ValueError, OverflowError) as error:
         raise CapLensError(
             f"{path}, line {line}, is cut short or is no row of bottom-up features: image_id, image_w, image_h, "
             "num_boxes, boxes and features, with tabs between them. Download the file again."

@@ -71,6 +71,9 @@ def _read_table(path: Path, keywords: Collection[str]) -> Iterator[tuple[Triple,
     if weights.isna().any():
         line = weights.index[weights.isna()][0]
         raise CapLensError(f"{path}, line {line}, has the weight {table.at[line, 'weight']!r}. Write a number there.")
-    subjects, objects = table["subject"].str.lower(), table["object"].str.lower()
+    subjects, objects = (
+        table[end].str.lower().map(lambda cell: _english(cell) or cell) for end in ("subject", "object")
+    )
+    relations = table["relation"].str.removeprefix("/r/")
     kept = subjects.isin(keywords) & objects.isin(keywords)
-    return zip(map(Triple, subjects[kept], table["relation"][kept], objects[kept]), weights[kept], strict=True)
+    return zip(map(Triple, subjects[kept], relations[kept], objects[kept]), weights[kept], strict=True)

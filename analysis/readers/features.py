@@ -113,7 +113,7 @@ def _matrix(path: Path) -> np.ndarray:
         array = array.astype(np.float32)
     except OSError as error:
         raise CapLensError(f"Cannot read {path}: {error.strerror}. Download the features again.") from error
-    except (ValueError, KeyError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+    except (ValueError, TypeError, KeyError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
         raise CapLensError(
             f"{path} is cut short, or is no NumPy array of numbers (named feat, in an .npz file). Download it again."
         ) from error

@@ -42,7 +42,7 @@ def _curves(session: Session) -> None:
             cards[name] = card_of(path.parent)
         except CapLensError as error:
             st.warning(plain(error))
-    styles = model_styles([*session.styles, *cards]) | session.styles
+    styles = model_styles(cards, session.styles)
     chosen = st.multiselect("Checkpoints to draw", cards, list(cards)[-MOST_CURVES:], key="curves")
     epochs = epoch_rows({name: cards[name] for name in chosen})
     charts = {curve: chart for curve in CURVES if (chart := learning_curve(epochs, curve, styles))}

@@ -23,7 +23,9 @@ DUMP = "".join(
         assertion("IsA", "/c/en/car", "/c/en/null", 2.5),
     ]
 )
-TABLE = "Triples\n\nSubject;Relation;Object;Weight\nCar;AtLocation;road;2,83\ncar;IsA;null;2,5\ncar;IsA;toy;9\n"
+TABLE = (
+    "Triples\n\nSubject;Relation;Object;Weight\nCar;AtLocation;road;2,83\n/c/en/car/n;/r/IsA;null;2,5\ncar;IsA;toy;9\n"
+)
 
 
 @pytest.mark.parametrize(
