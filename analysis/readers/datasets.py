@@ -16,6 +16,7 @@ from analysis.readers.ids import Matcher, ids_from_names
 from analysis.readers.notes import counted, example, note
 from analysis.readers.references import read_references
 from analysis.readers.results import plain_name
+from analysis.tasks.formats import read_task_data
 
 PICTURE_FOLDERS = ["", "images", "Images", "pictures", "Flicker8k_Dataset", "flickr30k_images", "flickr30k-images"]
 _COCO_CAPTIONS = re.compile(r"captions_(.+)\.json(\.gz)?")
@@ -24,20 +25,24 @@ _TEXT_SUFFIXES = (".json", ".jsonl", ".csv", ".tsv", ".txt", ".token", ".gz")
 
 
 def read_dataset(path: Path | str, instances: Path | str | None = None, pictures: Path | str | None = None) -> Dataset:
-    """Read references in any known form, a folder in COCO's layout, or a bare folder of pictures.
+    """Read references in any known form, a folder of COCO, VisualCOMET, VCR or VATEX, or a folder of pictures.
 
     `instances` is a COCO instances file. `pictures` is their folder; without it, the usual places are tried.
     """
     path, folder = Path(path), Path(pictures) if pictures else None
     if folder and not os.path.isdir(folder):
         raise CapLensError(f"{folder} is not a folder. Give the folder that holds the pictures.")
-    dataset = _read_folder(path, folder, instances is None) if os.path.isdir(path) else _read_file(path, folder)
+    dataset = task_data = read_task_data(path, folder)
+    if dataset is None:
+        dataset = _read_folder(path, folder, instances is None) if os.path.isdir(path) else _read_file(path, folder)
+    elif instances:
+        raise CapLensError(f"{path} takes no instances file: VisualCOMET and VCR have their own boxes, and VATEX none.")
     if folder and not dataset.pictured:
         raise CapLensError(
             f"{folder} has no picture for any of the {counted(len(dataset), 'image')} in {path}, such as "
             f"{example(dataset.images['file_name'])}. Give the folder that holds them, or none."
         )
-    if dataset.pictured:
+    if dataset.pictured and task_data is None:  # Those readers name the record that lacks its picture.
         unpictured = dataset.images["file_name"][dataset.images["path"] == ""]
         dataset = _noting(dataset, note(path, "found no picture for {}", "image", unpictured))
     return with_objects(dataset, Path(instances)) if instances else dataset

@@ -21,6 +21,9 @@ def train(
     labels: LabelsOption = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
     epochs: Annotated[int, typer.Option(min=1)] = 4,
+    sentences: Annotated[
+        bool, typer.Option("--sentences", help="Take whole references as events, and not verbs, as for VisualCOMET.")
+    ] = False,
     workspace: WorkspaceOption = None,
     device: DeviceOption = None,
 ) -> None:
@@ -28,7 +31,7 @@ def train(
     from app.workspace.events import EventLab
 
     with progress_bar() as progress:
-        print(EventLab.open(workspace, dataset, labels, device, progress, warn).train(seed, epochs))
+        print(EventLab.open(workspace, dataset, labels, device, progress, warn).train(seed, epochs, sentences))
 
 
 @cli.command()

@@ -20,11 +20,13 @@ COMMANDS = {  # Each is a function, or a `Typer` of subcommands.
     "reinforce": "app.cli.train:reinforce",
     "sweep": "app.cli.sweep:sweep",
     "evaluate": "app.cli.sweep:evaluate",
+    "lab": "app.cli.lab:lab",
     "removals": "app.cli.removals:cli",
     "data": "app.cli.data:cli",
     "report": "app.cli.report:cli",
     "study": "app.cli.study:cli",
     "events": "app.cli.events:cli",
+    "tasks": "app.cli.tasks:cli",
 }
 
 

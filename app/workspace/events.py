@@ -11,6 +11,8 @@ from analysis.data.dataset import Dataset
 from analysis.errors import CapLensError
 from analysis.progress import Progress
 from analysis.readers.pair_labels import BUNDLED_LABELS, read_pair_labels
+from analysis.tasks.examples import events_of
+from analysis.tasks.tags import INTENTS, is_tagged
 from app.workspace.models import EVENTS, load_captioner, load_event_scorers, load_extractor
 from app.workspace.sources import open_dataset
 from app.workspace.workspace import Workspace
@@ -20,6 +22,7 @@ from dic_models.events.evaluation import debiasing_table, ranking_table
 from dic_models.events.examples import MIN_PICTURES, frequent_events
 from dic_models.events.scorers import EventScorers
 from dic_models.events.training import train_scorers
+from dic_models.events.words import common_words
 from dic_models.training.data import Part, picture_stems, usable_split
 
 
@@ -48,14 +51,18 @@ class EventLab:
         pairs = read_pair_labels(labels or BUNDLED_LABELS)
         return cls(workspace, open_dataset(workspace, dataset, warn), pairs, name, device, progress)
 
-    def train(self, seed: int, epochs: int) -> str:
-        extractor = load_extractor(self.workspace, self.device)
-        if len(events := frequent_events(usable_split(self.dataset, "train"))) < 2:
+    def train(self, seed: int, epochs: int, sentences: bool = False) -> str:
+        extractor, training = load_extractor(self.workspace, self.device), usable_split(self.dataset, "train")
+        words: tuple[str, ...] = ()
+        if len(events := frequent_events(training)) < 2:
             raise CapLensError(
                 f"{self.dataset.name} needs two actions that are each in {MIN_PICTURES} training images."
             )
         usable_split(self.dataset, "val")  # Like the labels, checked now so that a finished training is not lost to it.
         both_kinds(self.labels.query("part == 'search' and event in @events"), f"the events of {self.dataset.name}")
+        if sentences or INTENTS in training.references:
+            events = tuple(dict.fromkeys(event.text for event in events_of(training)))
+            words = common_words(events)
         feature = self._training.store.load(self._training.ids[:1])[0].features.shape[1]
         card = EventCard(
             extractor=extractor.identity,
@@ -64,6 +71,7 @@ class EventLab:
             epochs=epochs,
             feature=feature,
             events=events,
+            words=words,
             training_pictures=picture_stems(self._training.dataset),
         )
         return self._calibrate(train_scorers(card, self._training, extractor.device, self.progress))
@@ -103,7 +111,7 @@ class EventLab:
 
     def _part(self, pictures: Dataset, annotated: bool = False) -> Part:
         extractor = load_extractor(self.workspace, self.device)
-        return Part.extract(pictures, extractor, annotated, self.progress)
+        return Part.extract(pictures, extractor, annotated or is_tagged(pictures), self.progress)
 
 
 def _text(table: pd.DataFrame) -> str:

@@ -14,7 +14,9 @@ from analysis.text.lemmas import lemma_of
 from app.workspace.associations import saved_associations
 from dic_models.captioning.captioner import Description, RegionCaptioner
 from dic_models.captioning.explain import word_probabilities
+from dic_models.events.examples import first_actions
 from dic_models.events.scorers import EventScorers
+from dic_models.events.words import plain_words
 from dic_models.regions.extractor import Extractor
 from dic_models.regions.regions import Regions
 
@@ -29,21 +31,28 @@ class Suspicion:
     objects: pd.DataFrame  # `COLUMNS`, a row for each class in the picture.
     suspects: list[str]
     source: str = ""  # The dataset that the estimates are from; "" when they are the event scorers', for this picture.
+    sentence: bool = False  # Whether `word` is a whole sentence.
+
+    @property
+    def followed(self) -> str:
+        """The word whose probability in a caption is reported. For a sentence, its first action, if it has one."""
+        return first_actions([self.word])[0] if self.sentence else self.word
 
 
 def words_on_offer(scorers: EventScorers) -> dict[str, str]:
-    """Each word's family: the scorers' events, then the words that only the dataset estimates cover."""
+    """Each word's family: the scorers' events if they are verbs, then those that only dataset estimates cover."""
     saved = saved_associations().pairs.drop_duplicates("word").sort_values(["family", "word"], ascending=[False, True])
-    events = dict.fromkeys(scorers.card.events, "action")
+    events = dict.fromkeys(() if scorers.card.words else scorers.card.events, "action")
     return events | {word: family for word, family in saved[["word", "family"]].values if word not in events}
 
 
 def suspect(scorers: EventScorers, regions: Regions, typed: str | None = None) -> Suspicion:
-    """With no word, the event that f_a predicts."""
+    """With no word, the event that f_a predicts. Scorers that learnt sentences also take any sentence."""
     known = words_on_offer(scorers)
-    word = str(scorers.events(regions).idxmax()) if typed is None else _known_word(typed, known)
-    if word in scorers.card.events:
-        return Suspicion("action", word, scorers.objects(regions, word)[COLUMNS], scorers.confounders(regions, word))
+    word = scorers.likeliest(regions) if typed is None else _known_word(typed, known, scorers)
+    if word in scorers.candidates or word not in known:
+        objects, suspects = scorers.objects(regions, word)[COLUMNS], scorers.confounders(regions, word)
+        return Suspicion("action", word, objects, suspects, sentence=bool(scorers.card.words))
     saved = saved_associations()
     labels = pd.DataFrame({"label": list(dict.fromkeys(regions.objects.labels))}, dtype=str)
     rows = labels.merge(saved.pairs[saved.pairs["word"] == word], "left", left_on="label", right_on="object")
@@ -51,11 +60,22 @@ def suspect(scorers: EventScorers, regions: Regions, typed: str | None = None) -
     return Suspicion(known[word], word, rows.assign(robust=np.nan)[COLUMNS], suspects, str(saved.provenance["dataset"]))
 
 
-def _known_word(typed: str, known: dict[str, str]) -> str:
+def _known_word(typed: str, known: dict[str, str], scorers: EventScorers) -> str:
     for word in (typed.strip().lower(), *(lemma_of(typed, family) for family in dict.fromkeys(known.values()))):
         if word in known:
             return word
-    raise CapLensError(f"There are no estimates for {typed!r}. Use one of: {', '.join(known)}.")
+    if typed in scorers.candidates or set(plain_words(typed)) & set(scorers.card.words):
+        return " ".join(typed.split())
+    sentence = f"a sentence in the words of {scorers.card.dataset}, or " if scorers.card.words else ""
+    raise CapLensError(f"There are no estimates for {typed!r}. Use {sentence}one of: {', '.join(known)}.")
+
+
+def search_events(scorers: EventScorers, regions: Regions, typed: str) -> "pd.Series[float]":
+    """The candidates that hold every typed word, with their probabilities for this picture, the likeliest first."""
+    events = scorers.events(regions)
+    for word in typed.split():
+        events = events[events.index.str.contains(word, case=False, regex=False)]
+    return events
 
 
 def known_classes(typed: Sequence[str], regions: Regions) -> list[str]:
@@ -97,7 +117,8 @@ class Removal:
         """Each version's caption, and the word's probability there."""
         versions = list(self.regions.values())
         described = [describe(captioner, regions) for regions in versions]
-        forms = [word for word in captioner.card.vocabulary.words if lemma_of(word, suspicion.family) == suspicion.word]
+        followed = suspicion.followed
+        forms = [word for word in captioner.card.vocabulary.words if lemma_of(word, suspicion.family) == followed]
         probabilities = word_probabilities(captioner, versions, described[0].words, forms)
         return dict(zip(self.regions, zip(described, probabilities, strict=True), strict=True))
 

@@ -11,7 +11,7 @@ from analysis.errors import CapLensError
 from analysis.metrics.significance import wilson
 from analysis.progress import Progress, silent
 from dic_models.events.card import Calibration, Judge
-from dic_models.events.examples import events_by_image
+from dic_models.events.examples import events_by_image, first_actions, sentences_by_image
 from dic_models.events.scorers import ESTIMATES, EventScorers
 from dic_models.training.data import Part
 
@@ -21,10 +21,12 @@ RARE = 20  # Section 4 of the event paper: a pair seen fewer times in training.
 JUDGES: tuple[Judge, ...] = ("robust", "p_intervened")
 
 
-def count_pairs(scorers: EventScorers, training: Part) -> dict[tuple[str, str], list[str]]:
-    """The training pictures that have each object and event together."""
+def count_pairs(
+    scorers: EventScorers, training: Part, actions: dict[str, list[str]] | None = None
+) -> dict[tuple[str, str], list[str]]:
+    """The training pictures that have each object and action together. By default, any that a reference names."""
     found: dict[tuple[str, str], list[str]] = {}
-    for image_id, events in events_by_image(training.dataset, scorers.card.events).items():
+    for image_id, events in (actions or events_by_image(training.dataset, scorers.actions)).items():
         for label in set(training.store.load([image_id])[0].objects.labels):
             for event in set(events):
                 found.setdefault((label, event), []).append(image_id)
@@ -34,16 +36,20 @@ def count_pairs(scorers: EventScorers, training: Part) -> dict[tuple[str, str], 
 def score_pairs(
     scorers: EventScorers, training: Part, labels: pd.DataFrame, progress: Progress = silent
 ) -> pd.DataFrame:
-    """The labelled pairs that occur in training, with their `pictures` and mean f_a and f_i in the first few."""
-    together = count_pairs(scorers, training)
+    """The labelled pairs that occur in training, with their `pictures` and mean f_a and f_i in the first few.
+
+    Where events are sentences, a pair is scored by the picture's own sentences whose first action is its event.
+    """
+    sentences = sentences_by_image(training.dataset) if scorers.card.words else {}
+    together = count_pairs(scorers, training, _leading_actions(sentences) if sentences else None)
     pairs = [pair for pair in zip(labels["object"], labels["event"], strict=True) if pair in together]
     if not pairs:
         raise CapLensError(f"None of the labelled pairs occurs in {training.dataset.name}. Check the names.")
     wanted = Counter(image_id for pair in pairs for image_id in together[pair][:PICTURES_PER_PAIR])
     scored = {}
     for done, image_id in enumerate(wanted, start=1):
-        found = scorers.estimates(training.store.load([image_id])[0], scorers.card.events)
-        scored[image_id] = found.set_index(["label", "event"])
+        found = scorers.estimates(training.store.load([image_id])[0], sentences.get(image_id, scorers.card.events))
+        scored[image_id] = _by_action(scorers, found).groupby(["label", "event"]).mean()
         progress("Scoring the labelled pairs", done, len(wanted))
     means = [np.mean([scored[image].loc[pair] for image in together[pair][:PICTURES_PER_PAIR]], 0) for pair in pairs]
     found = pd.DataFrame(pairs, columns=["object", "event"]).join(pd.DataFrame(means, columns=list(ESTIMATES)))
@@ -58,8 +64,8 @@ def calibrate(scorers: EventScorers, pairs: pd.DataFrame, validation: Part, sour
 
     # A threshold meets single pictures and predicted events, which scatter far more than a pair's mean does.
     pictures = validation.store.load(validation.ids)
-    seen = pd.concat(scorers.estimates(regions, [scorers.events(regions).idxmax()]) for regions in pictures)
-    seen = seen.rename(columns={"label": "object"}).merge(searched[["object", "event", "causal"]])
+    seen = pd.concat(scorers.estimates(regions, [scorers.likeliest(regions)]) for regions in pictures)
+    seen = _by_action(scorers, seen).rename(columns={"label": "object"}).merge(searched[["object", "event", "causal"]])
     seen = both_kinds(seen.assign(robust=aggregation(*seen[list(ESTIMATES)].to_numpy().T)), "the val pictures")
     thresholds = {
         judge: best_threshold(seen[judge].to_numpy(), seen["causal"].to_numpy(), SPARED)[0] for judge in JUDGES
@@ -89,3 +95,12 @@ def both_kinds(pairs: pd.DataFrame, where: str) -> pd.DataFrame:
     if pairs["causal"].nunique() < 2:
         raise CapLensError(f"The search needs both causal and spurious pairs in {where}. Label more pairs.")
     return pairs
+
+
+def _by_action(scorers: EventScorers, estimates: pd.DataFrame) -> pd.DataFrame:
+    return estimates.assign(event=scorers.actions_of(estimates["event"].tolist()))
+
+
+def _leading_actions(sentences: dict[str, list[str]]) -> dict[str, list[str]]:
+    actions = iter(first_actions([sentence for own in sentences.values() for sentence in own]))
+    return {image_id: [next(actions) for _ in own] for image_id, own in sentences.items()}

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from analysis.causal.aggregation import Aggregation
 from dic_models.storage import Settings, read_settings
 
-VERSION = 1
+VERSION = 2  # Version 1 has no `words`.
 Judge = Literal["robust", "p_intervened"]
 """The score that picks confounders: f_R, or f_i as the paper's baseline."""
 
@@ -27,6 +27,7 @@ class EventCard(Settings):
     heads: int = 4
     dropout: float = 0.2
     events: tuple[str, ...]
+    words: tuple[str, ...] = ()  # The vocabulary of events that are sentences; none if they are verbs.
     calibration: Calibration | None = None
 
     @classmethod

@@ -24,13 +24,13 @@ JUDGES: dict[str, Judge] = {"f_i": "p_intervened", "f_R": "robust"}
 
 
 def ranking_table(scorers: EventScorers, held_out: Part) -> pd.DataFrame:
-    """On pictures with a true event: how often each way of guessing ranks one first."""
+    """On pictures with a true event: how often each way of guessing ranks one first, or a sentence that names one."""
     true = _true_events(scorers, held_out)
     pictures = held_out.store.load(true)
     guesses = {
-        f"always {scorers.card.events[0]}": [scorers.card.events[0]] * len(true),
-        "f_a": [scorers.events(regions, "p_observed").idxmax() for regions in pictures],
-        "f_i": [scorers.events(regions, "p_intervened").idxmax() for regions in pictures],
+        f"always {scorers.actions[0]}": [scorers.actions[0]] * len(true),
+        "f_a": scorers.actions_of([scorers.likeliest(regions, "p_observed") for regions in pictures]),
+        "f_i": scorers.actions_of([scorers.likeliest(regions, "p_intervened") for regions in pictures]),
     }
     hits = np.array([sum(map(list.__contains__, true.values(), guessed)) for guessed in guesses.values()])
     low, high = wilson(hits, np.array(len(true)))
@@ -112,7 +112,7 @@ def debiasing_table(
 def _versions(
     scorers: EventScorers, captioner: RegionCaptioner, held_out: Part, image_id: str, regions: Regions
 ) -> dict[str, Regions]:
-    event, versions = str(scorers.events(regions).idxmax()), {"original": regions}
+    event, versions = scorers.likeliest(regions), {"original": regions}
     for name, judge in JUDGES.items():
         versions[f"{name} erased"] = versions[f"{name} dropped"] = regions
         if labels := scorers.confounders(regions, event, judge):
@@ -123,7 +123,7 @@ def _versions(
 
 
 def _true_events(scorers: EventScorers, held_out: Part) -> dict[str, list[str]]:
-    if not (true := events_by_image(held_out.dataset, scorers.card.events)):
+    if not (true := events_by_image(held_out.dataset, scorers.actions)):
         raise CapLensError(
             f"No reference in this split of {held_out.dataset.name} names an event that the scorers know."
         )

@@ -1,9 +1,10 @@
-"""Pictures with their events: the actions that their references name."""
+"""Pictures with their events: the actions that their references name or, as in VisualCOMET, whole sentences."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from analysis.data.dataset import Dataset
+from analysis.tasks.examples import events_of
 from analysis.text.mentions import mention_table
 
 MIN_PICTURES = 20
@@ -24,3 +25,21 @@ def frequent_events(dataset: Dataset) -> tuple[str, ...]:
     """The candidates, commonest first."""
     counts = Counter(event for events in events_by_image(dataset).values() for event in sorted(set(events)))
     return tuple(event for event, pictures in counts.most_common() if pictures >= MIN_PICTURES)
+
+
+def sentences_by_image(dataset: Dataset) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for event in events_of(dataset):
+        found.setdefault(event.image_id, []).append(event.text)
+    return found
+
+
+def first_actions(sentences: Sequence[str]) -> list[str]:
+    """The action that stands for each sentence beside labels and captions, which speak of verbs.
+
+    >>> first_actions(["person1 is riding a horse and waving", "person2 is sad"])
+    ['ride', '']
+    """
+    mentions = mention_table(sentences)
+    actions = mentions[mentions["family"] == "action"].drop_duplicates("caption").set_index("caption")["lemma"]
+    return actions.reindex(range(len(sentences)), fill_value="").tolist()

@@ -1,8 +1,12 @@
 """f_a, f_i and f_R for one picture, and test-time debiasing (section 2 of the event paper)."""
 
+import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -11,16 +15,21 @@ from jaxtyping import Float
 from torch import nn
 
 from dic_models.events.card import Calibration, EventCard, Judge
+from dic_models.events.examples import first_actions
 from dic_models.events.inputs import object_views, whole_view
 from dic_models.events.matcher import EventMatcher
+from dic_models.events.sentences import SentenceMatcher
 from dic_models.regions.batch import RegionBatch
 from dic_models.regions.regions import Regions
 from dic_models.storage import read_weights, require_extractor, write_settings, write_weights
 
 ESTIMATES = ("p_observed", "p_intervened")  # f_a and f_i.
+LINE_UP = 100
 
 
-def new_matcher(card: EventCard) -> EventMatcher:
+def new_matcher(card: EventCard) -> EventMatcher | SentenceMatcher:
+    if card.words:
+        return SentenceMatcher(card)
     return EventMatcher(card.feature, card.width, card.heads, len(card.events), card.dropout)
 
 
@@ -29,13 +38,17 @@ class EventScorers:
     card: EventCard
     matchers: nn.ModuleDict  # By the names in `ESTIMATES`.
 
+    @staticmethod
+    def of(card: EventCard, matchers: nn.ModuleDict) -> "EventScorers":
+        return (SentenceScorers if card.words else EventScorers)(card, matchers.eval())
+
     @classmethod
     def load(cls, folder: Path, extractor: str, device: torch.device) -> "EventScorers":
         card = EventCard.read(folder)
         require_extractor(folder, card.extractor, extractor)
         matchers = nn.ModuleDict({name: new_matcher(card) for name in ESTIMATES})
         read_weights(folder, matchers)
-        return cls(card, matchers.eval().to(device))
+        return cls.of(card, matchers.to(device))
 
     def save(self, folder: Path) -> None:
         write_weights(folder, self.matchers)
@@ -45,6 +58,18 @@ class EventScorers:
     def calibration(self) -> Calibration:
         assert self.card.calibration is not None, "Scorers are calibrated before they are saved."
         return self.card.calibration
+
+    @cached_property
+    def candidates(self) -> pd.Index:
+        return pd.Index(self.card.events)
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        """The actions that the events name, the commonest first."""
+        return self.card.events
+
+    def actions_of(self, events: Sequence[str]) -> list[str]:
+        return list(events)
 
     @torch.no_grad()
     def probabilities(self, estimate: str, views: Sequence[Regions]) -> Float[np.ndarray, "view event"]:
@@ -58,13 +83,16 @@ class EventScorers:
 
     def events(self, regions: Regions, estimate: str = "p_observed") -> "pd.Series[float]":
         """Each event's probability for the whole picture, the likeliest first."""
-        found = pd.Series(self.probabilities(estimate, [whole_view(regions)])[0], list(self.card.events))
+        found = pd.Series(self.probabilities(estimate, [whole_view(regions)])[0], self.candidates)
         return found.sort_values(ascending=False, kind="stable")
+
+    def likeliest(self, regions: Regions, estimate: str = "p_observed") -> str:
+        return self.card.events[self.probabilities(estimate, [whole_view(regions)])[0].argmax()]
 
     def estimates(self, regions: Regions, events: Sequence[str]) -> pd.DataFrame:
         """f_a and f_i for each class (`label`) in the picture and each of these events."""
-        views, columns = object_views(regions), [self.card.events.index(event) for event in events]
-        found = {name: self.probabilities(name, list(views.values()))[:, columns].ravel() for name in ESTIMATES}
+        views = object_views(regions)
+        found = {name: self._chances(name, list(views.values()), events).ravel() for name in ESTIMATES}
         return pd.DataFrame({"label": np.repeat(list(views), len(events)), "event": [*events] * len(views), **found})
 
     def objects(self, regions: Regions, event: str) -> pd.DataFrame:
@@ -83,3 +111,31 @@ class EventScorers:
                 break
             removed.append(str(scores.idxmin()))
         return removed
+
+    def _chances(self, estimate: str, views: Sequence[Regions], events: Sequence[str]) -> np.ndarray:
+        return self.probabilities(estimate, views)[:, [self.card.events.index(event) for event in events]]
+
+
+class SentenceScorers(EventScorers):
+    """Every training event is a candidate, and any other sentence can be scored against them."""
+
+    @cached_property
+    def actions(self) -> tuple[str, ...]:
+        return tuple(action for action, _ in Counter(first_actions(self.card.events)).most_common() if action)
+
+    def actions_of(self, events: Sequence[str]) -> list[str]:
+        return first_actions(events)
+
+    @torch.no_grad()
+    def probabilities(self, estimate: str, views: Sequence[Regions]) -> Float[np.ndarray, "view event"]:
+        return self._matcher(estimate).scores(views).cpu().double().softmax(-1).numpy()
+
+    @torch.no_grad()
+    def _chances(self, estimate: str, views: Sequence[Regions], events: Sequence[str]) -> np.ndarray:
+        """The probability in a line-up of average candidates. Among all of them, it would depend on their number."""
+        matcher, count = self._matcher(estimate), len(self.card.events)
+        rivals = matcher.scores(views).logsumexp(-1, keepdim=True) + math.log((LINE_UP - 1) / count)
+        return (matcher.scores(views, events) - rivals).cpu().double().sigmoid().numpy()
+
+    def _matcher(self, estimate: str) -> SentenceMatcher:
+        return cast(SentenceMatcher, self.matchers[estimate])

@@ -9,12 +9,13 @@ from torch import Tensor, nn
 
 from analysis.progress import Progress, silent
 from dic_models.events.card import EventCard
-from dic_models.events.examples import events_by_image
+from dic_models.events.examples import events_by_image, first_actions, sentences_by_image
 from dic_models.events.inputs import object_views, whole_view
 from dic_models.events.intervention import Confounders, Interventions
-from dic_models.events.matcher import EventMatcher, Match
+from dic_models.events.matcher import Match
 from dic_models.events.scorers import ESTIMATES, EventScorers, new_matcher
-from dic_models.regions.batch import RegionBatch
+from dic_models.events.sentences import SentenceMatcher
+from dic_models.regions.batch import RegionBatch, RegionEmbedding
 from dic_models.regions.regions import Regions
 from dic_models.training.data import Part
 
@@ -27,13 +28,12 @@ BLANK_MEAN = 0.9
 
 
 def train_scorers(card: EventCard, training: Part, device: torch.device, progress: Progress = silent) -> EventScorers:
-    events = {
-        image_id: [card.events.index(event) for event in named]
-        for image_id, named in events_by_image(training.dataset, card.events).items()
-    }
+    numbers = {event: number for number, event in enumerate(card.events)}
+    named = sentences_by_image(training.dataset) if card.words else events_by_image(training.dataset, card.events)
+    events = {image_id: [numbers[event] for event in own] for image_id, own in named.items()}
     pictures = list(zip(training.store.load(events), events.values(), strict=True))
     matchers = {name: _train(card, pictures, name == "p_intervened", device, progress) for name in ESTIMATES}
-    return EventScorers(card, nn.ModuleDict(matchers).eval())
+    return EventScorers.of(card, nn.ModuleDict(matchers))
 
 
 def _train(
@@ -42,12 +42,16 @@ def _train(
     intervene: bool,
     device: torch.device,
     progress: Progress,
-) -> EventMatcher:
+) -> nn.Module:
     torch.manual_seed(card.seed)
     random = np.random.default_rng(card.seed)
     matcher = new_matcher(card).to(device)
     matcher.regions.calibrate(torch.from_numpy(np.vstack([regions.features for regions, _ in pictures])).float())
-    objective = _Objective(card, pictures, matcher)
+    # For sentences, the word dictionary has an entry for each first action, and one for having none.
+    actions = (
+        np.unique(first_actions(card.events), return_inverse=True)[1] if card.words else np.arange(len(card.events))
+    )
+    objective = _Objective(card.width, pictures, actions, matcher.regions)
     steps = card.epochs * math.ceil(len(pictures) / BATCH)
     optimiser = torch.optim.AdamW([*matcher.parameters(), *objective.parameters()], weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=steps + 1, pct_start=0.15)
@@ -55,18 +59,23 @@ def _train(
     for step in range(steps):
         chosen = [pictures[row] for row in random.choice(len(pictures), BATCH)]
         true = np.array([random.choice(events) for _, events in chosen])
-        others = (true[:, None] + random.integers(1, len(card.events), (BATCH, NEGATIVES))) % len(card.events)
-        candidates = torch.tensor(np.column_stack([true, others]), device=device)
+        if isinstance(matcher, SentenceMatcher):
+            candidates = matcher.spell([card.events[event] for event in true])
+        else:
+            others = (true[:, None] + random.integers(1, len(card.events), (BATCH, NEGATIVES))) % len(card.events)
+            candidates = torch.tensor(np.column_stack([true, others]), device=device)
         for views in _views([regions for regions, _ in chosen], mean, random):
             match = matcher(RegionBatch.of(views, device), candidates)
             loss = -match.scores.log_softmax(-1)[:, 0].mean()
             if intervene and step < PRETRAINING * steps:
-                loss = loss + objective.loss(views, match, candidates[:, 0])
+                loss = loss + objective.loss(views, match, torch.tensor(actions[true], device=device))
             loss.backward()
         optimiser.step()
         optimiser.zero_grad()
         schedule.step()
         progress(f"Training {'f_i' if intervene else 'f_a'}", step + 1, steps)
+    if isinstance(matcher, SentenceMatcher):
+        matcher.eval().index(card.events, progress)
     return matcher
 
 
@@ -86,22 +95,24 @@ def _views(pictures: Sequence[Regions], mean: np.ndarray, random: np.random.Gene
 class _Objective(Interventions):
     """The dictionaries, from the training pictures: a class's mean region, and a word's mean picture."""
 
-    def __init__(self, card: EventCard, pictures: Sequence[tuple[Regions, list[int]]], matcher: EventMatcher) -> None:
+    def __init__(
+        self, width: int, pictures: Sequence[tuple[Regions, list[int]]], actions: np.ndarray, embedding: RegionEmbedding
+    ) -> None:
         labels = sorted({label for regions, _ in pictures for label in regions.labels[1:]})
         self.classes = {label: number for number, label in enumerate(labels)}
-        mean, spread = matcher.regions.mean, matcher.regions.spread
+        mean, spread = embedding.mean, embedding.spread
 
         def dictionary(items: list[tuple[np.ndarray, int]], size: int) -> Confounders:
             features, numbers = (torch.tensor(np.array(part), device=mean.device) for part in zip(*items, strict=True))
             return Confounders.of((features - mean) / spread, numbers, size)
 
         boxes = [(r.features[row], self.classes[r.labels[row]]) for r, _ in pictures for row in range(1, len(r))]
-        words = [(regions.features[0], event) for regions, events in pictures for event in events]
-        super().__init__(card.width, dictionary(boxes, len(labels)), dictionary(words, len(card.events)))
+        words = [(regions.features[0], actions[event]) for regions, events in pictures for event in events]
+        super().__init__(width, dictionary(boxes, len(labels)), dictionary(words, actions.max() + 1))
         self.to(mean.device)
 
     def loss(self, views: Sequence[Regions], match: Match, events: Tensor) -> Tensor:
         """On the tokens of each picture paired with its true event."""
         numbers = [torch.tensor([self.classes.get(label, -1) for label in view.labels]) for view in views]
         classes = nn.utils.rnn.pad_sequence(numbers, batch_first=True, padding_value=-1).to(events.device)
-        return self(match.regions[:, 0][classes >= 0], classes[classes >= 0], match.words[:, 0, 1], events)
+        return self(match.regions[:, 0][classes >= 0], classes[classes >= 0], match.words[:, 0, -1], events)

@@ -19,9 +19,9 @@ def render(session: Session) -> None:
     if scope == DATASET:
         keep_picture()
         show_removals(session)
-    elif picture := choose_picture(session).picture:
+    elif (chosen := choose_picture(session)).picture:
         from app.dashboard.widgets.inspector import show_inspector  # It needs torch, which takes seconds to import.
 
-        show_inspector(session, picture)
+        show_inspector(session, chosen.picture, chosen.image_id)
     else:
         st.info("This dataset has no picture of this image, and removing an object needs one. Upload a picture.")

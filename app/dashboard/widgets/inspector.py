@@ -12,28 +12,30 @@ from analysis.data.pictures import Picture
 from analysis.text.changes import changes_html
 from app.dashboard import inference
 from app.dashboard.session import Session
+from app.dashboard.widgets.event_choice import choose_sentence, choose_word
 from app.dashboard.widgets.exhibits import show_chart
 from app.dashboard.widgets.removals import REMOVE_FIRST
 from app.dashboard.widgets.text import model_label, plain
 from app.dashboard.widgets.viewer import WHITE, Box, clicked_box, picture_figure
-from app.workspace.inspection import Removal, Suspicion, suspect, words_on_offer
+from app.workspace.inspection import Removal, Suspicion, suspect
 from app.workspace.models import load_event_scorers, load_extractor
-from dic_models.events.scorers import EventScorers
+from dic_models.events.scorers import LINE_UP, EventScorers
 from dic_models.regions.regions import Regions
 
 ERASE, DROP = "Erase the pixels", "Drop the regions"
 KEPT, REMOVED = WHITE, "#E5484D"
-EVENTS_NAMED = 3
 SHORT_CHART = 4  # With more objects than this, the room is under the picture.
 MOSTLY_COVERED = 0.5
 
 
-def show_inspector(session: Session, picture: Picture) -> None:
+def show_inspector(session: Session, picture: Picture, image_id: str | None) -> None:
     regions = inference.regions_of(session, picture)
     scorers = load_event_scorers(session.workspace, session.device)
+    if scorers.card.words:  # Sentences need the page's whole width.
+        chosen = choose_sentence(scorers, regions, session.dataset.references_of(image_id) if image_id else [])
     left, right = st.columns([2, 3], gap="medium")
     with left:
-        suspicion = suspect(scorers, regions, _choose_word(scorers, regions))
+        suspicion = suspect(scorers, regions, chosen if scorers.card.words else choose_word(scorers, regions))
     labels: list[str] = []
     drop = False
     if not regions.objects:
@@ -53,21 +55,6 @@ def show_inspector(session: Session, picture: Picture) -> None:
     with inference.working("Erasing and encoding again"):
         removal = Removal.of(load_extractor(session.workspace, session.device), picture, regions, labels, drop)
     _show_outcome(session, picture, suspicion, removal, labels)
-
-
-def _choose_word(scorers: EventScorers, regions: Regions) -> str | None:
-    """None stands for each picture's likeliest event. A chosen word stays from one picture to the next."""
-    events = scorers.events(regions).head(EVENTS_NAMED)
-    return st.selectbox(
-        "Event or word Y",
-        sorted(words_on_offer(scorers)),
-        index=None,
-        key="event",
-        bind="query-params",
-        accept_new_options=True,
-        placeholder="Likeliest: " + ", ".join(f"{event} {chance:.0%}" for event, chance in events.items()),
-        help="An action, gender or attribute, such as riding, woman or red. Left empty, it is the likeliest event.",
-    )
 
 
 def _toggle(key: str, label: str) -> None:
@@ -100,9 +87,10 @@ def _show_estimates(scorers: EventScorers, picture: Picture, suspicion: Suspicio
         )
     else:
         calibration = scorers.calibration
+        among = f", in a line-up of {LINE_UP} events" if suspicion.sentence else ""
         reading = (
-            "Scores for this picture: P(Y|X) is f_a, trained on association, and P(Y|do(X)) is f_i, trained with "
-            f"intervention. {SUSPECT} marks a suspect, whose f_R = {calibration.aggregation} is under "
+            f"Scores for this picture{among}: P(Y|X) is f_a, trained on association, and P(Y|do(X)) is f_i, trained "
+            f"with intervention. {SUSPECT} marks a suspect, whose f_R = {calibration.aggregation} is under "
             f"{calibration.thresholds['robust']:.2g} once lower ones have gone; one object always stays. "
             "f_R is a weak guide, so test it by erasing."
         )
@@ -146,22 +134,22 @@ def _show_outcome(
         st.caption(
             f"{'Nothing is removed' if suspicion.suspects else 'No object is suspected'}. Click one to remove it."
         )
+    followed = suspicion.followed
     for model in session.runnable:
         outcomes = removal.outcomes(inference.captioner(session, model), suspicion, inference.describe)
         before, chance = outcomes["before"]
         for version, column in zip(versions, st.columns(3 if labels else 1, gap="medium"), strict=False):
             description, probability = outcomes[version]
             figure = _moved(chance, probability, version) if chance else "is 0: not in its vocabulary"
+            remark = f"P({escape(followed)}) {figure}" if followed else ""
             column.html(
                 f'<div class="outcome {version}">{model_label(model, session.styles[model])} '
-                f"<small>P({escape(suspicion.word)}) {figure}</small><br>"
+                f"<small>{remark}</small><br>"
                 f"{changes_html(before.text, description.text)}</div>"
             )
-    if session.runnable:
+    if session.runnable and followed:
         st.caption(
-            plain(
-                f"P({suspicion.word}) is the word's probability where the original caption says it, or comes nearest."
-            )
+            plain(f"P({followed}) is the word's probability where the original caption says it, or comes nearest.")
         )
     if stored := [model for model in session.models if model not in session.runnable]:
         st.caption(plain(f"{', '.join(stored)}: stored captions only. Use Whole dataset to export erased pictures."))

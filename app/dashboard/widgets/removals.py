@@ -4,6 +4,7 @@ import io
 import tempfile
 import zipfile
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from html import escape
 from pathlib import Path
@@ -15,18 +16,23 @@ from analysis.causal.effects import CONTROL, ERASED, MEASURES, ORIGINAL, meaning
 from analysis.charts.palette import Style, model_styles
 from analysis.charts.removals import effects_chart, effects_table
 from analysis.errors import CapLensError
+from analysis.files import write_whole
 from analysis.metrics.catalogue import MIN_SUPPORT
 from analysis.readers.notes import counted
 from analysis.readers.results import plain_name
+from analysis.readers.text import MAX_MEGABYTES
 from analysis.text.changes import changes_html
 from analysis.text.wordlists import load_word_lists
 from app.dashboard import inference
 from app.dashboard.session import Session, link_to
+from app.dashboard.widgets.changes import warn_of_changes
 from app.dashboard.widgets.exhibits import show_chart, show_table
 from app.dashboard.widgets.jobs import job_button
 from app.dashboard.widgets.text import model_label, plain
+from app.dashboard.widgets.upload import take_upload
 from app.workspace.jobs import Job, list_jobs
-from app.workspace.removals import PICTURES, Experiment, export_task, read_back, removal_task
+from app.workspace.removals import PICTURES, Experiment, export_task, forget_removals, read_back, removal_task
+from app.workspace.trials import trials_of
 
 EXAMPLES = 20
 FLIPS = {"gender flips": "gender", "action flips": "action"}
@@ -38,14 +44,14 @@ def show_removals(session: Session) -> None:
     if not session.dataset.pictured:
         st.info("This dataset has no pictures, and erasing objects needs them. Co-occurrence has its P(Y|do(X)).")
         return
+    warn_of_changes(session)
     experiment = _start(session)
     hidden = set(session.styles) - set(session.models)
     trials = experiment.results(set(experiment.trials.table()["model"]) - hidden)
     if (effects := _effects(trials)).empty:
         st.info("No results yet. They appear here when a run ends, or on a reload while it is under way.")
         return
-    everyone = model_styles([*session.styles, *trials["model"]])
-    styles = {model: everyone[model] for model in trials["model"].unique()}
+    styles = model_styles(trials["model"].unique(), session.styles)
     made = {
         "dataset": f"{session.dataset.name} ({counted(trials['image_id'].nunique(), 'picture')})",
         "models": ", ".join(styles),
@@ -116,9 +122,13 @@ def _exchange(session: Session, sample: Mapping[str, object]) -> None:
             st.download_button("Download them", zipped, "erased.zip", on_click="ignore", icon=":material/download:")
     if state.status == "done":
         st.caption(plain(" ".join(state.messages)))
-    st.file_uploader("Its captions", key="erased-captions", on_change=_read_back, args=[session])
-    for show, message in st.session_state.pop("erased-messages", []):
-        show(plain(message))
+    take_upload("Its captions", "erased-captions", partial(_read_back, session), MAX_MEGABYTES)
+    for message in st.session_state.pop("erased-messages", []):
+        st.success(plain(message))
+    if models := trials_of(session.workspace, session.dataset.name).models():
+        with st.popover("Remove a model's captions", icon=":material/delete:", type="tertiary"):
+            model = st.selectbox("Model", models, key="forgotten")
+            st.button("Remove them from this experiment", type="primary", on_click=_forget, args=[session, model])
 
 
 def _zipped(folder: Path) -> bytes:
@@ -128,15 +138,19 @@ def _zipped(folder: Path) -> bytes:
     return content.getvalue()
 
 
-def _read_back(session: Session) -> None:
-    if file := st.session_state["erased-captions"]:
-        with tempfile.TemporaryDirectory() as folder:
-            (path := Path(folder) / Path(file.name).name).write_bytes(file.getvalue())
-            try:
-                show, messages = st.success, read_back(session.workspace, session.dataset.name, plain_name(path), path)
-            except CapLensError as error:
-                show, messages = st.error, [str(error)]
-        st.session_state["erased-messages"] = [(show, text.replace(str(path), path.name)) for text in messages]
+def _read_back(session: Session, name: str, content: bytes) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        write_whole(path := Path(folder) / Path(name).name, content)
+        try:
+            messages = read_back(session.workspace, session.dataset.name, plain_name(path), path)
+        except CapLensError as error:
+            raise CapLensError(str(error).replace(str(path), path.name)) from error
+    st.session_state["erased-messages"] = messages
+
+
+def _forget(session: Session, model: str) -> None:
+    with suppress(CapLensError):  # Another visitor has removed them already.
+        st.session_state["erased-messages"] = [forget_removals(session.workspace, session.dataset.name, model)]
 
 
 @st.cache_data(max_entries=4, show_spinner="Counting the changes")

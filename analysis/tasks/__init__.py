@@ -1,0 +1,1 @@
+"""The data and scores of the papers' other tasks: VisualCOMET, VCR and VATEX."""

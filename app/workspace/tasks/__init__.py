@@ -1,0 +1,1 @@
+"""Training and testing the task models of a workspace."""

@@ -1,0 +1,41 @@
+"""Training the justifier, and testing it on debiased pictures (the event paper's table 4)."""
+
+from pathlib import Path
+
+import pandas as pd
+import torch
+
+from analysis.tasks.examples import Question, questions_of
+from analysis.tasks.scores import Resampler, paired_table
+from app.workspace.tasks.bench import Bench, Recipe
+from app.workspace.tasks.outcome import Outcome
+from dic_models.events.evaluation import JUDGES
+from dic_models.events.words import common_words
+from dic_models.tasks.cards import JustifierCard
+from dic_models.tasks.justifier import Justifier
+from dic_models.tasks.scenes import load_scenes
+
+
+def train_justifier(bench: Bench, recipe: Recipe, name: str) -> Path:
+    folder, courses = bench.folder(name), bench.courses(recipe, questions_of)
+    questions = [question for question in courses[0].examples if isinstance(question, Question)]
+    words = common_words(text for question in questions for text in (question.query, *question.choices))
+    torch.manual_seed(recipe.seed)
+    bench.train(Justifier(JustifierCard(**bench.settings(recipe, courses[0]), words=words)), courses, folder)
+    return folder
+
+
+def compare_pictures(bench: Bench, model: str, split: str, erase: bool) -> Outcome:
+    justifier = bench.load(Justifier, model)
+    held_out = bench.unseen(split, [justifier])
+    questions = questions_of(held_out)
+    part = bench.part(held_out, questions)
+    original = load_scenes(part, part.ids)
+    debiased = {name: bench.debiased(part, judge, erase) for name, judge in JUDGES.items()}
+    ways = {"original": original} | {f"{name}-debiased": original | changed for name, changed in debiased.items()}
+    outputs, draws = pd.DataFrame(questions).drop(columns="choices"), {}
+    resampler = Resampler(outputs["image_id"].tolist())
+    for way, scenes in ways.items():
+        outputs[way] = justifier.choose([scenes[asked.image_id] for asked in questions], questions, bench.progress)
+        draws[way] = {"accuracy": resampler.mean((outputs[way] == outputs["label"]).to_numpy())}
+    return Outcome(paired_table(draws), outputs, {name: len(changed) for name, changed in debiased.items()})
