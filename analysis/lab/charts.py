@@ -36,7 +36,7 @@ def estimates_chart(world: World, run: Run | None, styles: Mapping[str, Style]) 
         _figures(rows),
     ]
     reading = (
-        f"X: the scene shows “{word}”. Y: the caption says so. The dashed line is the truth, from the model itself. "
+        f"X: the scene shows “{word}”. Y: the caption says so. The dashed line is the truth, computed exactly. "
         f"The counted and adjusted rows use the {SPLITS['train']:,} training scenes, with 95% intervals."
     )
     if run:
@@ -71,7 +71,7 @@ def accuracy_chart(run: Run, styles: Mapping[str, Style]) -> Chart:
     ]
     spec = alt.layer(*layers).resolve_scale(color="independent", shape="independent").properties(height=210)
     reading = (
-        f"Captions of test scenes with the right one of “{first}” and “{second}”, with Wilson's 95% intervals. Against "
+        f"Test captions with the right one of “{first}” and “{second}”, with Wilson's 95% intervals. Against "
         f"the association are the {(~run.usual).sum()} scenes of “{second}” with a {context} or “{first}” with none."
     )
     title = "Accuracy with and against the association"
@@ -81,7 +81,11 @@ def accuracy_chart(run: Run, styles: Mapping[str, Style]) -> Chart:
 def strength_chart(runs: Sequence[Run], styles: Mapping[str, Style]) -> Chart:
     """For runs of one tie."""
     data = _accuracies(runs).query("scenes == @AGAINST")
-    strength = alt.X("strength:Q", scale=alt.Scale(domain=[WEAKEST, STRONGEST], padding=12), title="Strength (%)")
+    strength = alt.X(
+        "strength:Q",
+        scale=alt.Scale(domain=[WEAKEST, STRONGEST], padding=12),
+        axis=alt.Axis(title="Strength (%)", tickCount=10),
+    )
     base, title = alt.Chart(data).encode(x=strength), "Right word against the association (%)"
     layers = [
         base.mark_line(opacity=0.6, aria=False).encode(y="mean(value):Q", color=model_colour(styles)),

@@ -68,7 +68,7 @@ def graph_chart(world: World) -> Chart:
         ),
         alt.Chart(nodes)
         .mark_rect(filled=False, stroke=GREY, cornerRadius=8)
-        .encode(x="left:Q", x2="right:Q", y="top:Q", y2="bottom:Q"),
+        .encode(alt.X("left:Q", axis=None), alt.Y("top:Q", axis=None), x2="right:Q", y2="bottom:Q"),
         boxes.mark_text(dy=-9, fontWeight=600, fontSize=13, color=INK).encode(text="name:N"),
         boxes.mark_text(dy=10, color=INK).encode(text="meaning:N"),
         *(

@@ -14,7 +14,7 @@ from analysis.errors import CapLensError
 POSES, COLOURS = ("walking", "standing"), ("red", "blue")
 PEOPLE, FLIERS = ("man", "woman"), ("kite", "bird", "airplane")
 SEEN, MISSED, MISTAKEN = 0.70, 0.25, 0.05  # The chances of Z.
-WEAKEST, STRONGEST, USUAL_STRENGTH = 50, 100, 90
+WEAKEST, STRONGEST, USUAL_STRENGTH = 50, 100, 95
 MAX_SEED = 9999
 SPLITS = {"train": 2000, "val": 128, "test": 400}
 

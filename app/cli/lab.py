@@ -12,7 +12,7 @@ from app.cli.terminal import progress_bar, warn
 def lab(
     tie: Annotated[str, typer.Option(help="What the context object goes with: action or attribute.")] = "action",
     strength: Annotated[
-        list[int] | None, typer.Option(help="How strongly, from 50 to 100 percent; repeat for more. Default: 90.")
+        list[int] | None, typer.Option(help="How strongly, from 50 to 100 percent; repeat for more. Default: 95.")
     ] = None,
     seed: Annotated[list[int] | None, typer.Option(help="Repeat for more. Default: 0.")] = None,
     as_json: JsonOption = False,

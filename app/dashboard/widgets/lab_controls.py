@@ -1,6 +1,8 @@
 """The Causal lab's settings, and under them the button that trains, its progress, or its verdict."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from itertools import count
 
 import streamlit as st
 
@@ -40,8 +42,10 @@ def show_jobs(workspace: Workspace, world: World, runs: Mapping[World, Run]) -> 
     own = lab_job(workspace, world)
     if world in runs:
         alike = [run for other, run in runs.items() if (other.tie, other.strength) == (world.tie, world.strength)]
-        with st.container(key="notice"):
-            st.markdown(f"{plain(verdict(runs[world]))}  \n**{plain(verdict_over_seeds(alike))}**")
+        with st.container(key="notice", horizontal=True, wrap=False, vertical_alignment="center"):
+            st.markdown(f"{plain(verdict(runs[world]))}  \n**{plain(verdict_over_seeds(alike))}**", width="stretch")
+            fresh = next(other for seed in count() if (other := replace(world, seed=seed)) not in runs)
+            st.button(f"Train seed {fresh.seed}", icon=":material/casino:", on_click=_train, args=[workspace, fresh])
     elif own.state().status in ("new", "done"):
         with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
             job_button(own, "Train the four decoders")
@@ -54,3 +58,8 @@ def show_jobs(workspace: Workspace, world: World, runs: Mapping[World, Run]) -> 
     for job in lab_jobs(workspace):  # The slider may have moved since they started.
         if job.id != own.id and job.state().status != "done":
             watch(job)
+
+
+def _train(workspace: Workspace, world: World) -> None:
+    lab_job(workspace, world).start()
+    set_world(world)

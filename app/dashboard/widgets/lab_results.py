@@ -1,13 +1,12 @@
 """One trained run of the Causal lab, and all of them side by side."""
 
 from collections.abc import Mapping
-from functools import partial
 
 import streamlit as st
 
 from analysis.charts.palette import Style
 from analysis.lab.charts import accuracy_chart, runs_table, strength_chart
-from analysis.lab.run import Run
+from analysis.lab.run import PLAIN, Run
 from analysis.lab.world import World
 from app.dashboard.navigation import PAGES
 from app.dashboard.session import link_to
@@ -25,21 +24,22 @@ def show_results(workspace: Workspace, run: Run, styles: Mapping[str, Style]) ->
     if not is_listed(workspace, run.world):
         job_button(lab_job(workspace, run.world), "Add these scenes and captions to the workspace again")
         return
-    choices = {"dataset": run.world.name, "models": list(styles), "split": "test"}
-    views = {"browse": {}, "bias": {}, "cooccurrence": {"against": run.world.tie.capitalize()}}
+    heatmap = {"against": run.world.tie.capitalize(), "in": f"{PLAIN} minus the references"}  # What UD adds.
+    views = {"browse": {}, "bias": {}, "cooccurrence": heatmap}
     with st.container(horizontal=True, vertical_alignment="center"):
         for name, view in views.items():
             title, icon = PAGES[name]
-            st.button(f"Open in {title}", icon=f":material/{icon}:", on_click=partial(link_to, name, choices | view))
+            st.button(f"Open in {title}", icon=f":material/{icon}:", on_click=_open_in, args=[name, run, view])
         st.caption(f"The scenes are the dataset {run.world.name}.")
 
 
 def show_runs(workspace: Workspace, runs: Mapping[World, Run], world: World, styles: Mapping[str, Style]) -> None:
     show_table(runs_table(list(runs.values()), styles), "lab-runs")
     with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("Show")
         for other in runs:
             label = f"{other.tie}, {other.strength}%, seed {other.seed}"
-            st.button(label, on_click=set_world, args=[other], disabled=other == world, help="Show this run")
+            st.button(label, on_click=set_world, args=[other], disabled=other == world)
         if world in runs:
             with st.popover("Remove this run", icon=":material/delete:", type="tertiary", key=f"remove-{world.name}"):
                 st.markdown(f"Remove its results, and the dataset {world.name} with all its captions?")
@@ -47,3 +47,9 @@ def show_runs(workspace: Workspace, runs: Mapping[World, Run], world: World, sty
     alike = [run for other, run in runs.items() if other.tie == world.tie]
     if len(alike) > 1:
         show_chart(strength_chart(alike, styles), "lab-strengths")
+
+
+def _open_in(page: str, run: Run, view: Mapping[str, str]) -> None:
+    """With the lab's models alone, so that no page offers to run a backbone on drawings."""
+    st.session_state.update(dataset=run.world.name, models=list(run.answers))  # The sidebar's are already drawn.
+    link_to(page, {"split": "test", **view})

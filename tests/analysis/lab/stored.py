@@ -1,0 +1,24 @@
+"""A run as the first format stored it, cut to 24 test scenes."""
+
+from pathlib import Path
+
+from analysis.files import write_whole
+from analysis.lab.world import SPLITS, World
+from analysis.progress import silent
+from app.workspace.lab import lab_job, run_path
+
+STORED = Path(__file__).with_name("version-1.json")
+WORLD = World("action", 90, 0)
+
+
+def shrink(monkeypatch, train=160):
+    for split, size in {"train": train, "val": 8, "test": 24}.items():
+        monkeypatch.setitem(SPLITS, split, size)
+
+
+def add_stored(workspace, monkeypatch):
+    """With its dataset, and no training."""
+    with monkeypatch.context() as patch:
+        shrink(patch, train=24)
+        write_whole(run_path(workspace, WORLD), STORED.read_bytes())
+        lab_job(workspace, WORLD).run(silent)

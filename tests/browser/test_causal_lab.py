@@ -1,0 +1,20 @@
+import pytest
+
+from tests.analysis.lab.stored import add_stored
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+
+def test_from_the_slider_to_an_earlier_run_and_its_scenes_in_browse(server, page, workspace, monkeypatch):
+    add_stored(workspace, monkeypatch)
+    page.goto(f"{server.url}/causal_lab?strength=99")
+    expect(page.get_by_role("button", name="Train the four decoders")).to_be_visible()
+    page.get_by_role("slider").press("ArrowRight")
+    expect(page.locator(".st-key-lab-estimates")).to_contain_text("no case to go by")
+
+    page.get_by_role("button", name="action, 90%, seed 0").first.click()
+    expect(page.get_by_text("and in 50.0% of those against it")).to_be_visible()
+    page.get_by_role("button", name="Open in Browse").click()
+    expect(page.get_by_text("24 images of lab-action-90-seed0")).to_be_visible()
+    expect(page.locator(".caplens-card").first).to_contain_text("UD-DIC (lab)")
+    assert "Traceback" not in server.log.read_text()
