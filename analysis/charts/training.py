@@ -11,7 +11,7 @@ from analysis.charts.palette import Style
 CURVES = {  # Column: title, scale, and how to read it.
     "val_cider_d": ("CIDEr-D on val", 100, "Beam search after each epoch. A checkpoint keeps its best epoch."),
     "loss": ("Training loss", 1, "Cross-entropy for a word, with label smoothing, in nats."),
-    "reward": ("Self-critical reward", 100, "Mean CIDEr-D of the captions sampled for training pictures."),
+    "reward": ("Self-critical reward", 100, "Mean reward of the captions sampled for training pictures."),
 }
 
 

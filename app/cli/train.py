@@ -83,6 +83,9 @@ def reinforce(
     dataset: DatasetArgument,
     model: Annotated[str, typer.Option(help="The name or folder of a model that `caplens train` has finished.")],
     frequencies: FrequenciesOption = "training",
+    hallucination_penalty: Annotated[
+        float | None, typer.Option(min=0, help="The cost of naming an absent object. Default: the preset's.")
+    ] = None,
     preset: PresetOption = "small",
     name: Annotated[str | None, typer.Option(help="The new model's name. Default: MODEL-scst.")] = None,
     out: OutOption = None,
@@ -99,7 +102,7 @@ def reinforce(
 
     with opened(workspace, dataset, features, device) as splits:
         start = find_weights(splits.workspace, model).absolute().parent
-        recipe = Recipe(preset, epochs, learning_rate, batch_pictures, frequencies=frequencies)
+        recipe = Recipe(preset, epochs, learning_rate, batch_pictures, None, False, frequencies, hallucination_penalty)
         folder = out or model_folder(splits.workspace, name or f"{start.name}-scst")
         follow(splits, folder.name, run(splits, plan_self_critical(splits, recipe, start), folder, start))
     if splits.processes.leads:

@@ -36,6 +36,7 @@ class Recipe:
     conceptnet: Path | None = None
     detect: bool = False
     frequencies: Literal["training", "batch"] = "training"
+    hallucination_penalty: float | None = None
 
     def applied(self, schedule: Stage) -> Stage:
         return replace(
@@ -87,6 +88,8 @@ def plan_self_critical(splits: Splits, recipe: Recipe, start: Path) -> Card:
         raise CapLensError(f"{start.name} {state}. Start from a model that `caplens train` has finished.")
     splits.usable("val")
     schedule = replace(recipe.applied(preset_named(recipe.preset).self_critical), frequencies=recipe.frequencies)
+    if recipe.hallucination_penalty is not None:
+        schedule = replace(schedule, hallucination_penalty=recipe.hallucination_penalty)
     pictures = card.training_pictures | picture_stems(_resampled(splits.usable("train"), card.variant))
     if splits.dataset.name != card.dataset and pictures != card.training_pictures:
         raise CapLensError(

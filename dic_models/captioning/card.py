@@ -15,7 +15,7 @@ VERSION = 2  # Version 1 lacks only fields that have a default.
 class Epoch(BaseModel):
     loss: float
     val_cider_d: float
-    reward: float | None = None  # In a self-critical epoch, the sampled captions' mean CIDEr-D.
+    reward: float | None = None  # In a self-critical epoch, the sampled captions' mean reward.
 
 
 class Card(Settings):

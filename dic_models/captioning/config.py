@@ -81,13 +81,14 @@ class Schedule:
 class SelfCritical(Schedule):
     """`frequencies` says whose references are CIDEr-D's documents: the whole training set's, or one batch's."""
 
-    epochs: int = 2
-    learning_rate: float = 2e-4
+    epochs: int = 1
+    learning_rate: float = 4e-4
     weight_decay: float = 0.0
     label_smoothing: float = 0.0
     frequencies: Literal["training", "batch"] = "training"
     samples: int = 5  # For each picture.
-    temperature: float = 0.5
+    temperature: float = 1.0
+    hallucination_penalty: float = 0.0  # Taken from the reward of a caption that names an absent object.
 
 
 class Preset(NamedTuple):
@@ -97,11 +98,11 @@ class Preset(NamedTuple):
 
 
 PRESETS = {
-    "small": Preset(Sizes(), Schedule(), SelfCritical()),
+    "small": Preset(Sizes(), Schedule(), SelfCritical(temperature=0.5, hallucination_penalty=0.5)),
     "paper": Preset(
         Sizes(width=1000, attention_width=512, separate_queries=True, visual_atoms=10_000, dropout=0.5),
         Schedule(epochs=35, batch_pictures=20, learning_rate=5e-4, decay="steps", weight_decay=0, label_smoothing=0),
-        SelfCritical(epochs=65, batch_pictures=20, learning_rate=5e-4 * 0.8**7, decay="steps", temperature=1.0),
+        SelfCritical(epochs=65, batch_pictures=20, learning_rate=5e-4 * 0.8**7, decay="steps"),
     ),
 }
 

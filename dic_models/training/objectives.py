@@ -9,8 +9,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_packed_sequence
 
 from analysis.data.dataset import Dataset
-from analysis.metrics.frequencies import DocumentFrequencies
-from analysis.metrics.quality import cider_d
+from analysis.metrics.reward import Reward
 from dic_models.captioning.beam import Grammar
 from dic_models.captioning.config import Schedule, SelfCritical
 from dic_models.captioning.decoder import Decoder
@@ -55,7 +54,7 @@ class CrossEntropy:
 
 
 class Reinforce(CrossEntropy):
-    """Equation 30, with the audit's CIDEr-D as the reward.
+    """Equation 30.
 
     A sample's baseline is the mean reward of the picture's other samples (Luo 2020), which needs no greedy pass.
     Dropout is off, so that the captions come from the very distribution that is being changed.
@@ -66,17 +65,13 @@ class Reinforce(CrossEntropy):
     def __init__(self, schedule: SelfCritical, decoder: Decoder, vocabulary: Vocabulary, training: Dataset) -> None:
         super().__init__(schedule, decoder, vocabulary, training)
         self.temperature, self.grammar = schedule.temperature, Grammar(vocabulary, decoder.word_bias.device)
-        self.whole = self._frequencies(training.images.index) if schedule.frequencies == "training" else None
+        self.reward = Reward(training, schedule.frequencies == "training", schedule.hallucination_penalty)
 
     def lesson(self, batch: RegionBatch, ids: Sequence[str], joined: Sequence[str]) -> Lesson:
         each = self.schedule.samples
         captions = sample(self.decoder.eval(), self.grammar, batch, each, self.temperature)
         texts = [" ".join(self.vocabulary.words[word] for word in caption[:-1]) for caption in captions]
-        references = [self.training.references_of(image_id) for image_id in ids]
-        rewards = cider_d(texts, references, each, self.whole or self._frequencies(joined)).reshape(-1, each)
+        rewards = self.reward(texts, ids, joined)
         advantages = (rewards - rewards.mean(1, keepdims=True)) * each / (each - 1)
         rows = np.arange(len(ids)).repeat(each).tolist()
         return Lesson(captions, rows, advantages.flatten(), float(rewards.mean(1).sum()))
-
-    def _frequencies(self, ids: Sequence[str]) -> DocumentFrequencies:
-        return DocumentFrequencies([self.training.references_of(image_id) for image_id in ids])
