@@ -1,6 +1,7 @@
 """One trained run of the Causal lab, and all of them side by side."""
 
 from collections.abc import Mapping
+from urllib.parse import urlencode
 
 import streamlit as st
 
@@ -9,7 +10,6 @@ from analysis.lab.charts import accuracy_chart, runs_table, strength_chart
 from analysis.lab.run import PLAIN, Run
 from analysis.lab.world import World
 from app.dashboard.navigation import PAGES
-from app.dashboard.session import link_to
 from app.dashboard.widgets.exhibits import show_chart, show_table
 from app.dashboard.widgets.jobs import job_button
 from app.dashboard.widgets.lab_controls import set_world
@@ -24,12 +24,15 @@ def show_results(workspace: Workspace, run: Run, styles: Mapping[str, Style]) ->
     if not is_listed(workspace, run.world):
         job_button(lab_job(workspace, run.world), "Add these scenes and captions to the workspace again")
         return
+    # Only the lab's models, so that no page offers to run a backbone on drawings. These are links because a running
+    # job's progress keeps sending the sidebar's old choices, which can undo a change made from here.
+    choices: dict[str, object] = {"dataset": run.world.name, "models": list(styles), "split": "test"}
     heatmap = {"against": run.world.tie.capitalize(), "in": f"{PLAIN} minus the references"}  # What UD adds.
     views = {"browse": {}, "bias": {}, "cooccurrence": heatmap}
     with st.container(horizontal=True, vertical_alignment="center"):
         for name, view in views.items():
             title, icon = PAGES[name]
-            st.button(f"Open in {title}", icon=f":material/{icon}:", on_click=_open_in, args=[name, run, view])
+            st.link_button(f"Open in {title}", f"{name}?{urlencode(choices | view, True)}", icon=f":material/{icon}:")
         st.caption(f"The scenes are the dataset {run.world.name}.")
 
 
@@ -47,9 +50,3 @@ def show_runs(workspace: Workspace, runs: Mapping[World, Run], world: World, sty
     alike = [run for other, run in runs.items() if other.tie == world.tie]
     if len(alike) > 1:
         show_chart(strength_chart(alike, styles), "lab-strengths")
-
-
-def _open_in(page: str, run: Run, view: Mapping[str, str]) -> None:
-    """With the lab's models alone, so that no page offers to run a backbone on drawings."""
-    st.session_state.update(dataset=run.world.name, models=list(run.answers))  # The sidebar's are already drawn.
-    link_to(page, {"split": "test", **view})
