@@ -4,7 +4,8 @@
 
 Each results file must cover every image. Up to five, more models are made by mixing these: each takes every caption
 from one of the files at random, and one caption in ten from another image. The sample photos stand in for pictures.
-A cost is the CPU time of the page's own code, without the browser's: the mean of three clicks with different values.
+A cost is the CPU time of the page's own code, without the browser's: the mean of up to three different clicks.
+A first tour of 300 images does the imports and runs the backbones, whose cost would only hide that of the size.
 """
 
 import argparse
@@ -24,6 +25,7 @@ from analysis.memory import keep_freed_memory
 from analysis.readers.datasets import read_dataset
 from analysis.readers.results import read_results
 from app.dashboard.navigation import PAGES
+from app.workspace.models import DEFAULT_MODELS
 from app.workspace.workspace import Workspace
 
 MODELS = [f"model-{number}" for number in range(1, 6)]
@@ -58,7 +60,10 @@ CLICKS: dict[str, list[tuple[str, str, Sequence[Any]]]] = {
         (f"{ONCE}P(Y|do(X))", "plot", ["P(Y|do(X))"]),
         ("family of P(Y|do(X))", "words", ["Gender", "Attribute", "Action"]),
     ],
-    "compare": [("open a picture", "Next", [None] * 3), ("run our captioners too", "models", [[]])],
+    "compare": [
+        ("add the bundled models", "models", [[*MODELS, *DEFAULT_MODELS]]),
+        ("open a picture", "Next", [None] * 3),
+    ],
     "confounders": [("open a picture", "Next", [None] * 3), ("whole dataset", "scope", ["Whole dataset"])],
     "human_evaluation": [("how to choose pictures", "study-choose", ["bias-prone", "disagreement", "filter"])],
 }

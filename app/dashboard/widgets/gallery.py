@@ -35,7 +35,7 @@ def show_gallery(
         if audit.models:
             st.html(LEGEND)
         pages = math.ceil(len(image_ids) / PAGE)
-        width = 40 * (min(pages, 7) + 2)  # Left to itself, it shrinks to "1 … 4".
+        width = 40 * (min(pages, 7) + 3)  # Left to itself, it shrinks to "1 … 4".
         page = st.pagination(pages, key=f"{key}-page", width=width) if pages > 1 else 1
     shown = list(enumerate(image_ids[(page - 1) * PAGE : page * PAGE]))
     for start in range(0, len(shown), COLUMNS):
