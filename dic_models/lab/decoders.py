@@ -26,7 +26,7 @@ from dic_models.training.words import choose_vocabulary
 
 SIZES = Sizes(feature=FEATURES, width=48, attention_width=32, visual_atoms=32, dropout=0.0)
 # With no label smoothing, a word's probability can be set beside the true one.
-# At a lower rate the larger decoders are still learning to see when training ends, which would pass for a shortcut.
+# The rate is high because a decoder that is still learning to see at the end would seem to have taken a shortcut.
 SCHEDULE = Schedule(epochs=4, batch_pictures=40, learning_rate=3e-2, label_smoothing=0.0)
 # The mediator's dictionary. No triple links a context object to a pose or a colour, or favours one word of a pair.
 TRIPLES = (
