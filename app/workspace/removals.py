@@ -84,6 +84,8 @@ class Experiment:
     def results(self, models: Collection[str] | None = None) -> pd.DataFrame:
         """The trials of this sample, on the pictures that all the models with any have finished."""
         table = self.trials.table()
+        if table.empty:
+            return table
         table = table[table["image_id"].isin(self._chosen()) & (models is None or table["model"].isin(models))]
         return table[table.groupby("image_id")["model"].transform("nunique") == table["model"].nunique()]
 

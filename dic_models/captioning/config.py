@@ -82,7 +82,7 @@ class SelfCritical(Schedule):
     """`frequencies` says whose references are CIDEr-D's documents: the whole training set's, or one batch's."""
 
     epochs: int = 1
-    learning_rate: float = 4e-4
+    learning_rate: float = 2e-4
     weight_decay: float = 0.0
     label_smoothing: float = 0.0
     frequencies: Literal["training", "batch"] = "training"

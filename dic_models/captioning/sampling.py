@@ -1,6 +1,9 @@
 """Captions drawn at random from a decoder, under the same rules as beam search."""
 
 import torch
+from jaxtyping import Bool
+from torch import Tensor
+from torch.nn.utils.rnn import PackedSequence
 
 from dic_models.captioning.beam import Grammar
 from dic_models.captioning.decoder import Decoder
@@ -27,3 +30,15 @@ def sample(decoder: Decoder, grammar: Grammar, batch: RegionBatch, each: int, te
             break
         going, memory, state = going[kept], memory.take(kept), state.take(kept)
     return [[*(word for word in caption if word != END), END] for caption in said.tolist()]
+
+
+def forbidden(grammar: Grammar, captions: PackedSequence) -> Bool[Tensor, "token word"]:
+    """At each word of sampled captions, the words that `sample` could not have drawn."""
+    steps = captions.data.split(captions.batch_sizes.tolist())
+    said, masks = captions.data.new_zeros(len(steps[0]), 0), []
+    for words in steps:
+        said, free = said[: len(words)], torch.zeros(len(words), len(grammar.function), device=words.device)
+        mask = grammar.restrict(free, said).isinf() | (said.shape[1] == MAX_WORDS)
+        masks.append(mask.scatter(1, words[:, None], False))
+        said = torch.cat([said, words[:, None]], dim=1)
+    return torch.cat(masks)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_packed_sequence
+from torch.nn.utils.rnn import PackedSequence, pad_packed_sequence
 
 from analysis.data.dataset import Dataset
 from analysis.metrics.reward import Reward
 from dic_models.captioning.beam import Grammar
 from dic_models.captioning.config import Schedule, SelfCritical
 from dic_models.captioning.decoder import Decoder
-from dic_models.captioning.sampling import sample
+from dic_models.captioning.sampling import forbidden, sample
 from dic_models.captioning.vocabulary import Vocabulary, split_words
 from dic_models.regions.batch import RegionBatch
 
@@ -30,8 +30,6 @@ class Lesson(NamedTuple):
 class CrossEntropy:
     """Equation 29."""
 
-    temperature = 1.0
-
     def __init__(self, schedule: Schedule, decoder: Decoder, vocabulary: Vocabulary, training: Dataset) -> None:
         self.schedule, self.decoder, self.vocabulary, self.training = schedule, decoder, vocabulary, training
 
@@ -45,12 +43,15 @@ class CrossEntropy:
     def loss(self, network: nn.Module, batch: RegionBatch, lesson: Lesson) -> Tensor:
         """Summed over words. `network` is the decoder, or a wrapper that shares its gradients."""
         logits, targets = network(batch, lesson.captions, lesson.rows)
-        scores = (logits.data / self.temperature).log_softmax(-1, dtype=torch.float32)
+        scores = self._adjusted(logits, targets).log_softmax(-1, dtype=torch.float32)
         words = scores.gather(1, targets.data[:, None])[:, 0]
         if smoothing := self.schedule.label_smoothing:
             words = (1 - smoothing) * words + smoothing * scores.mean(-1)
         captions = pad_packed_sequence(targets._replace(data=words))[0].sum(0)
         return -(captions * captions.new_tensor(lesson.weights)).sum()
+
+    def _adjusted(self, logits: PackedSequence, targets: PackedSequence) -> Tensor:
+        return logits.data
 
 
 class Reinforce(CrossEntropy):
@@ -64,14 +65,18 @@ class Reinforce(CrossEntropy):
 
     def __init__(self, schedule: SelfCritical, decoder: Decoder, vocabulary: Vocabulary, training: Dataset) -> None:
         super().__init__(schedule, decoder, vocabulary, training)
-        self.temperature, self.grammar = schedule.temperature, Grammar(vocabulary, decoder.word_bias.device)
+        self.grammar = Grammar(vocabulary, decoder.word_bias.device)
         self.reward = Reward(training, schedule.frequencies == "training", schedule.hallucination_penalty)
 
     def lesson(self, batch: RegionBatch, ids: Sequence[str], joined: Sequence[str]) -> Lesson:
         each = self.schedule.samples
-        captions = sample(self.decoder.eval(), self.grammar, batch, each, self.temperature)
+        captions = sample(self.decoder.eval(), self.grammar, batch, each, self.schedule.temperature)
         texts = [" ".join(self.vocabulary.words[word] for word in caption[:-1]) for caption in captions]
         rewards = self.reward(texts, ids, joined)
         advantages = (rewards - rewards.mean(1, keepdims=True)) * each / (each - 1)
         rows = np.arange(len(ids)).repeat(each).tolist()
         return Lesson(captions, rows, advantages.flatten(), float(rewards.mean(1).sum()))
+
+    def _adjusted(self, logits: PackedSequence, targets: PackedSequence) -> Tensor:
+        """As they were when sampled. Left in, a forbidden word would be a free way to make a bad caption less likely."""
+        return (logits.data / self.schedule.temperature).masked_fill(forbidden(self.grammar, targets), -torch.inf)

@@ -8,10 +8,12 @@ from dic_models.captioning.beam import Grammar
 from dic_models.captioning.card import Card
 from dic_models.captioning.config import SelfCritical
 from dic_models.captioning.sampling import sample
-from dic_models.captioning.vocabulary import END, LEADING_WORDS, MAX_WORDS
+from dic_models.captioning.vocabulary import END, LEADING_WORDS, MAX_WORDS, UNKNOWN
 from dic_models.regions.batch import RegionBatch
 from dic_models.storage import WEIGHTS
 from dic_models.training.loop import train
+from dic_models.training.objectives import Reinforce
+from dic_models.training.steps import Stepper
 from tests.dic_models import toys
 
 SCHEDULE = SelfCritical(epochs=4, batch_pictures=6, learning_rate=0.01, temperature=1)
@@ -42,6 +44,14 @@ def test_samples_follow_the_models_distribution_and_the_rules():
     np.testing.assert_allclose([firsts[word] / 3000 for word in range(2, len(toys.WORDS))], expected, atol=0.03)
     assert all(caption.index(END) == len(caption) - 1 <= MAX_WORDS for caption in captions)
     assert not {toys.WORDS[caption[-2]] for caption in captions if len(caption) < MAX_WORDS} & LEADING_WORDS
+
+
+def test_a_word_that_cannot_be_sampled_takes_no_gradient(started):
+    decoder, part = toys.decoder("ud"), started[1][0]
+    Stepper(Reinforce(SCHEDULE, decoder, toys.VOCABULARY, part.dataset), decoder, part.store, toys.ALONE).backward(
+        part.ids[:6]
+    )
+    assert (decoder.word_bias.grad == 0).nonzero().flatten().tolist() == [UNKNOWN]
 
 
 @pytest.mark.parametrize("frequencies", ["training", "batch"])
