@@ -78,5 +78,5 @@ class Reinforce(CrossEntropy):
         return Lesson(captions, rows, advantages.flatten(), float(rewards.mean(1).sum()))
 
     def _adjusted(self, logits: PackedSequence, targets: PackedSequence) -> Tensor:
-        """As they were when sampled. Left in, a forbidden word would be a free way to make a bad caption less likely."""
+        """As when sampled. Left in, a forbidden word would be a free way to make a bad caption less likely."""
         return (logits.data / self.schedule.temperature).masked_fill(forbidden(self.grammar, targets), -torch.inf)
