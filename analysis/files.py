@@ -1,16 +1,12 @@
 """Writing a file whole or not at all, and one process at a time."""
 
 import os
-import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from analysis.errors import CapLensError
-
-HEX_KEY = "[0-9a-f]" * 32  # A glob for names that only CapLens gives.
-ABANDONED_SECONDS = 3600
 
 
 @contextmanager
@@ -33,14 +29,6 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_whole(path: Path, content: bytes | str) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
-
-
-def delete_scratch(folder: Path) -> None:
-    """Delete, at any depth, the half-written files of processes that were killed."""
-    for scratch in folder.rglob(f".{HEX_KEY}.*"):
-        with suppress(OSError):
-            if time.time() - scratch.stat().st_mtime > ABANDONED_SECONDS:
-                scratch.unlink()
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from analysis.readers.results import name_models, read_results
 from app.workspace.inventory import describe
 from app.workspace.jobs import list_jobs
 from app.workspace.models import BUNDLED, DEFAULT_MODELS, checkpoints
-from app.workspace.trials import forget_removed_datasets
+from app.workspace.trials import trials_of
 from app.workspace.workspace import Workspace, check_name
 
 
@@ -108,11 +108,13 @@ def remove(workspace: Workspace, dataset: str, model: str | None = None) -> str:
     if model is not None:
         workspace.remove_results(dataset, model)
         return f"Removed the results of {model} from {dataset}."
-    workspace.remove_dataset(dataset)
-    for job in list_jobs(workspace):
+    workspace.check_removable(dataset)
+    for job in list_jobs(workspace):  # First, so that none writes to what is deleted.
         if job.arguments.get("dataset") == dataset:
             job.remove()
-    forget_removed_datasets(workspace)
+    trials = trials_of(workspace, dataset)
+    workspace.remove_dataset(dataset)
+    trials.forget_all()
     return f"Removed {dataset}."
 
 

@@ -71,6 +71,12 @@ class Trials:
         with self._open() as db:
             db.execute("DELETE FROM trials WHERE dataset_key = ? AND model = ?", [self.dataset_key, model])
 
+    def forget_all(self) -> None:
+        if (self.workspace.root / FILE).exists():
+            with self._open() as db:
+                for table in "trials", "exported":
+                    db.execute(f"DELETE FROM {table} WHERE dataset_key = ?", [self.dataset_key])
+
     def add(self, model: str, weights: str, captions: Iterable[tuple[Trial, str]]) -> None:
         rows = [(self.dataset_key, model, weights, *trial, caption) for trial, caption in captions]
         with self._open() as db:
@@ -92,11 +98,3 @@ class Trials:
 
 def trials_of(workspace: Workspace, dataset: str) -> Trials:
     return Trials(workspace, workspace.key(dataset))
-
-
-def forget_removed_datasets(workspace: Workspace) -> None:
-    if (path := workspace.root / FILE).exists():
-        with workspace.locked(), connected(path, SCHEMA, VERSION) as db:
-            keys = list(workspace.datasets().values())
-            for table in "trials", "exported":
-                db.execute(f"DELETE FROM {table} WHERE dataset_key NOT IN ({','.join('?' * len(keys))})", keys)

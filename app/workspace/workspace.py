@@ -17,14 +17,12 @@ from analysis.data.dataset import Dataset
 from analysis.data.pictures import stamp
 from analysis.data.samples import SAMPLES, sample_dataset
 from analysis.errors import CapLensError
-from analysis.files import HEX_KEY, delete_scratch, locking, replacing
+from analysis.files import locking, replacing
+from app.workspace import leftovers
 from app.workspace.catalogue import transaction
 
 MAX_NAME = 100
 OWN_FILES = "files"
-KEYED = ("tables", "erased", "associations")  # Each holds a folder for a key, which goes when its key does.
-CACHES = ("features", "jobs", "downloads", "uploads")
-FOLDERS = (*KEYED, *CACHES, "models", "sweeps", "events", "tasks", "lab", "reports", "wordlists")
 
 
 @dataclass(frozen=True)
@@ -89,7 +87,7 @@ class Workspace:
         self.check_new(dataset.name)
         images = _moved(dataset.images, adopt, Path(OWN_FILES)) if adopt else dataset.images
         images = images.assign(stamp=[stamp(path) if os.path.isabs(path) else "" for path in images["path"].tolist()])
-        with self.changing():
+        with self.locked(), self._changing():
             key = self._store(images=images, references=dataset.references, objects=dataset.objects)
             with transaction(self.catalogue) as db:
                 listing = [dataset.name, key, json.dumps(dataset.notes)]
@@ -101,7 +99,7 @@ class Workspace:
     def remove_dataset(self, name: str) -> None:
         """Forget a dataset and its results. Only files inside the workspace are deleted."""
         self.check_removable(name)
-        with self.changing(), transaction(self.catalogue) as db:
+        with self.locked(), self._changing(self.key(name), *self._keys(name)), transaction(self.catalogue) as db:
             db.execute("DELETE FROM datasets WHERE name = ?", [name])
 
     def results(self, dataset: str) -> list[StoredResults]:
@@ -118,7 +116,7 @@ class Workspace:
     ) -> None:
         """Store a model's captions, in place of any it had for this dataset."""
         check_name(model)
-        with self.changing():
+        with self.locked(), self._changing(*self._keys(dataset, model)):
             key = self._store(captions=captions.rename_axis("image_id").to_frame("caption"))
             with transaction(self.catalogue) as db:
                 _listing(db, dataset)
@@ -130,7 +128,7 @@ class Workspace:
 
     def remove_results(self, dataset: str, model: str) -> None:
         self.check_removable(dataset, model)
-        with self.changing(), transaction(self.catalogue) as db:
+        with self.locked(), self._changing(*self._keys(dataset, model)), transaction(self.catalogue) as db:
             db.execute("DELETE FROM results WHERE dataset = ? AND model = ?", [dataset, model])
 
     def check_removable(self, dataset: str, model: str | None = None) -> None:
@@ -146,17 +144,6 @@ class Workspace:
         return locking(self.root / "catalogue.lock")
 
     @contextmanager
-    def changing(self) -> Iterator[None]:
-        """Lock, and afterwards delete the folders that the catalogue does not name, a killed writer's included."""
-        with self.locked():
-            yield
-            with transaction(self.catalogue) as db:
-                listed = {row["key"] for row in db.execute("SELECT key FROM datasets UNION SELECT key FROM results")}
-            for folder in (folder for parent in KEYED for folder in self.root.glob(f"{parent}/{HEX_KEY}")):
-                if folder.name not in listed:
-                    shutil.rmtree(folder, ignore_errors=True)
-
-    @contextmanager
     def incoming(self) -> Iterator[Path]:
         """A folder for files on their way in, for the length of the block."""
         folder = self.root / "tables" / ".incoming"
@@ -168,11 +155,23 @@ class Workspace:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def tidy(self) -> None:
-        """Delete what killed processes left. The workspace may be a folder where the user keeps other things too."""
-        with suppress(CapLensError), self.incoming(), self.changing():  # One that is read-only still opens.
+        """Delete what killed processes left."""
+        with suppress(CapLensError), self.incoming(), self._changing():  # One that is read-only still opens.
             pass
-        for name in FOLDERS:
-            delete_scratch(self.root / name)
+        leftovers.delete_scratch(self.root)
+
+    @contextmanager
+    def _changing(self, *dropped: str) -> Iterator[None]:
+        """Under the lock. Afterwards, the folders of these keys go if the catalogue no longer names them."""
+        leftovers.mark(self.root, dropped)
+        yield
+        with transaction(self.catalogue) as db:
+            listed = {row["key"] for row in db.execute("SELECT key FROM datasets UNION SELECT key FROM results")}
+        leftovers.sweep(self.root, listed)
+
+    def _keys(self, dataset: str, model: str | None = None) -> list[str]:
+        """Of one model's results, or of all."""
+        return [stored.key for stored in self.results(dataset) if model in (None, stored.model)]
 
     def _tables(self, key: str) -> Path:
         return self.root / "tables" / key
@@ -189,6 +188,7 @@ class Workspace:
 
     def _store(self, **tables: pd.DataFrame | None) -> str:
         key = uuid.uuid4().hex
+        leftovers.mark(self.root, [key])
         for name, table in tables.items():
             if table is not None:
                 with replacing(self._tables(key) / f"{name}.parquet") as scratch:

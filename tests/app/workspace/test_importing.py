@@ -10,6 +10,7 @@ from app.workspace import importing
 from app.workspace.captioning import caption_dataset
 from app.workspace.inventory import inventory
 from app.workspace.jobs import list_jobs
+from app.workspace.trials import Trial, trials_of
 from app.workspace.workspace import Workspace
 from tests.analysis.readers.files import write
 from tests.app.workspace.fakes import WidthCaptioner, upload
@@ -86,6 +87,7 @@ def test_bad_names_are_refused(workspace, pets, name):
 def test_only_what_killed_processes_left_is_swept(workspace, pets):
     key = "0" * 32
     left = [f"tables/{key}/images.parquet", "tables/.incoming/a.csv", f"erased/{key}/p.jpg", f"features/ab/.{key}.a"]
+    left += [f"tables/.{key}", f"tables/.{workspace.key('pets')}"]
     kept = ["tables/paper/a.tex", "features/ab/.a", f"thesis/.{key}.a", f"erased/{workspace.key('pets')}/p.jpg"]
     for name in left + kept:
         os.utime(write(workspace.root / name, b""), (0, 0))
@@ -93,6 +95,19 @@ def test_only_what_killed_processes_left_is_swept(workspace, pets):
     workspace.tidy()
     assert [name for name in left + kept if (workspace.root / name).exists()] == kept
     assert being_written.exists() and len(workspace.dataset("pets")) == 24
+
+
+def test_a_lost_catalogue_costs_nothing_once_it_is_put_back(workspace, pets, tmp_path):
+    picture = upload("7.jpg", (pets / "test/000000000007.jpg").read_bytes())
+    importing.add_uploaded_dataset(workspace, None, None, [picture], "mine")
+    trials_of(workspace, "mine").add("blip", "file", [(Trial("7", "", "original"), "a dog")])
+    backup = workspace.catalogue.rename(tmp_path / "backup")
+    workspace.tidy()
+    importing.add_dataset(workspace, pets, name="other")
+    importing.remove(workspace, "other")
+    backup.replace(workspace.catalogue)
+    assert workspace.dataset("mine").picture("7").image.width == 7
+    assert trials_of(workspace, "mine").models() == ["blip"]
 
 
 def test_a_damaged_dataset_is_listed_and_can_be_removed(workspace, pets):

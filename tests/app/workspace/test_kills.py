@@ -10,8 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from analysis import files
-from app.workspace import importing
+from app.workspace import importing, leftovers
 from app.workspace.captioning import caption_dataset
 from app.workspace.inventory import inventory
 from app.workspace.workspace import Workspace
@@ -61,7 +60,7 @@ def test_a_kill_at_any_moment_leaves_whole_datasets_and_nothing_to_pile_up(works
     source = write_coco(tmp_path / "kept", test=[1, 2, 3])
     importing.add_dataset(workspace, source)
     subprocess.run([sys.executable, "-m", __name__, workspace.root, source], check=True, cwd=REPOSITORY, timeout=600)
-    monkeypatch.setattr(files, "ABANDONED_SECONDS", -1)
+    monkeypatch.setattr(leftovers, "ABANDONED_SECONDS", -1)
     workspace.tidy()
     listed = sum(1 + len(entry.results) for entry in inventory(workspace)[1:])
     assert len(list(workspace.root.glob("tables/*"))) == listed
