@@ -1,13 +1,13 @@
 """A checkpoint on disk: a folder with safetensors weights and versioned JSON. Nothing is pickled."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from analysis.errors import CapLensError, require_version
+from analysis.errors import CapLensError
 from analysis.files import write_whole
+from analysis.stored import read_stored
 
 if TYPE_CHECKING:
     from torch import nn
@@ -39,18 +39,7 @@ def write_settings(folder: Path, settings: Settings) -> None:
 
 
 def read_settings(folder: Path, kind: type[Kind], version: int) -> Kind:
-    path = folder / SETTINGS
-    try:
-        content = json.loads(path.read_bytes())
-        require_version(path, content.get("version"), version)
-        return kind.model_validate(content)
-    except ValidationError as error:
-        place = ".".join(map(str, error.errors()[0]["loc"]))
-        raise CapLensError(
-            f"{path} is not this kind of checkpoint: see its {place}. Copy or train it again."
-        ) from error
-    except (OSError, ValueError, AttributeError) as error:
-        raise CapLensError(f"{path} is missing or damaged. Copy or train the checkpoint again.") from error
+    return read_stored(folder / SETTINGS, kind, version, "checkpoint", "Copy or train it again.")
 
 
 def write_weights(folder: Path, network: "nn.Module") -> None:

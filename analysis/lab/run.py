@@ -1,6 +1,5 @@
 """What four decoders trained on one world said of its test scenes: all that the lab stores."""
 
-import json
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -9,10 +8,10 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, model_validator
 
-from analysis.errors import CapLensError, require_version
 from analysis.files import write_whole
 from analysis.lab.world import Scene, World
 from analysis.metrics.significance import Z95, wilson
+from analysis.stored import read_stored
 
 VERSION = 1
 # No checkpoint's name can hold a space, so these are never taken for models that caption photos.
@@ -45,12 +44,7 @@ class Run(BaseModel):
 
     @classmethod
     def open(cls, path: Path) -> "Run":
-        try:
-            content = json.loads(path.read_bytes())
-            require_version(path, content.get("version"), VERSION)
-            return cls.model_validate(content)
-        except (OSError, ValueError, AttributeError) as error:
-            raise CapLensError(f"{path} is damaged. Delete it, and train that run again.") from error
+        return read_stored(path, cls, VERSION, "file", "Delete it, and train that run again.")
 
     def save(self, path: Path) -> None:
         write_whole(path, self.model_dump_json())
@@ -93,3 +87,7 @@ class Run(BaseModel):
     def against(self, model: str) -> float:
         """The accuracy against the association."""
         return float(self.right[model][~self.usual].mean())
+
+    def sees_person(self, model: str) -> float:
+        pairs = zip(self.scenes.values(), self.answers[model].captions, strict=True)
+        return float(np.mean([scene.person in caption.split() for scene, caption in pairs]))

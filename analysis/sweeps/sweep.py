@@ -1,13 +1,12 @@
 """A sweep's figures. Like a report, it holds aggregates only and opens without the dataset."""
 
-import json
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from analysis.errors import CapLensError, require_version
 from analysis.files import write_whole
+from analysis.stored import read_stored
 
 VERSION = 1
 Verdict = Literal["holds", "does not hold", "cannot tell"]
@@ -60,9 +59,4 @@ class Sweep(BaseModel):
 
     @classmethod
     def open(cls, path: Path) -> "Sweep":
-        try:
-            content = json.loads(path.read_bytes())
-            require_version(path, content.get("version"), VERSION)
-            return cls.model_validate(content)
-        except (OSError, ValueError, AttributeError) as error:
-            raise CapLensError(f"{path} is missing or damaged. Delete it and run the sweep again.") from error
+        return read_stored(path, cls, VERSION, "file", "Delete it and run the sweep again.")

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from analysis.errors import CapLensError
-from app.cli.options import WorkspaceOption
+from app.cli.options import WorkspaceOption, open_workspace
 from app.cli.terminal import progress_bar, warn
 
 cli = typer.Typer(help="Write, export and keep saved reports.", no_args_is_help=True, rich_markup_mode=None)
@@ -34,9 +34,8 @@ def write(
     from analysis.text.wordlists import load_word_lists
     from app.workspace.audits import audit_of, chosen_results
     from app.workspace.changes import change_notes
-    from app.workspace.workspace import Workspace
 
-    place, write_to = Workspace.locate(workspace), writer_for(out)
+    place, write_to = open_workspace(workspace), writer_for(out)
     data, lists = place.dataset(dataset), load_word_lists(word_lists, synonyms)
     audit = audit_of(place, data, chosen_results(place, dataset, model or []), split, lists, seed)
     if not audit.models:
@@ -60,9 +59,8 @@ def export(
     from analysis.audit.report import Report
     from analysis.export.folder import writer_for
     from app.workspace.library import saved_reports
-    from app.workspace.workspace import Workspace
 
-    saved = {} if Path(report).is_file() else saved_reports(Workspace.locate(workspace))
+    saved = {} if Path(report).is_file() else saved_reports(open_workspace(workspace))
     if saved and report not in saved:
         raise CapLensError(f"{report} is neither a file nor a saved report. The saved reports: {', '.join(saved)}.")
     with progress_bar() as progress:
@@ -79,18 +77,16 @@ def add(
     """Copy a saved report into the workspace, where the dashboard lists it."""
     from analysis.audit.report import Report
     from app.workspace.library import add_report
-    from app.workspace.workspace import Workspace
 
-    warn(f"Added the report {add_report(Workspace.locate(workspace), Report.open(file), name or file.stem)!r}.")
+    warn(f"Added the report {add_report(open_workspace(workspace), Report.open(file), name or file.stem)!r}.")
 
 
 @cli.command("list")
 def list_reports(workspace: WorkspaceOption = None) -> None:
     """List the bundled reports and those in the workspace."""
     from app.workspace.library import saved_reports
-    from app.workspace.workspace import Workspace
 
-    for name, path in saved_reports(Workspace.locate(workspace)).items():
+    for name, path in saved_reports(open_workspace(workspace)).items():
         print(f"{name}\t{path}")
 
 
@@ -98,7 +94,6 @@ def list_reports(workspace: WorkspaceOption = None) -> None:
 def remove(name: str, workspace: WorkspaceOption = None) -> None:
     """Delete the workspace's copy of a saved report."""
     from app.workspace.library import remove_report
-    from app.workspace.workspace import Workspace
 
-    remove_report(Workspace.locate(workspace), name)
+    remove_report(open_workspace(workspace), name)
     warn(f"Removed the report {name!r}.")
