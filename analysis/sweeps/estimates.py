@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from analysis.metrics.significance import FALSE_DISCOVERY_RATE, benjamini_hochberg
-from analysis.sweeps.paper import COLUMNS, COMPARISONS, FIGURES
+from analysis.sweeps.paper import COLUMNS, COMPARISONS, FIGURES, gap
 from analysis.sweeps.sweep import Claim, Estimate, Run, Sweep, Verdict
 
 Draws = Mapping[str, Mapping[str, np.ndarray]]
@@ -48,14 +48,15 @@ def summarise(recipe: dict[str, str], runs: Sequence[Run], draws: Draws, images:
         for metric in metrics
         if {one, other} <= set(variants) and metric in FIGURES[one].keys() & FIGURES[other].keys()
     }
-    return sweep.model_copy(update={"claims": _judge(tested, sweep.replicated)})
+    return sweep.model_copy(update={"claims": _judge(tested, recipe.get("preset", ""), sweep.replicated)})
 
 
 def contrast(seeds: Mapping[str, np.ndarray], signs: Mapping[str, int]) -> Contrast:
     """A signed sum of variants' means. `seeds` has each variant's draws, shaped (seed, draw).
 
     The variance is the bootstrap's plus that between seeds, pooled over all variants so that one with a single seed
-    borrows the others'. The degrees of freedom are Satterthwaite's.
+    borrows the others'. Noise that depends on both seed and picture is in both, so the intervals err on the wide
+    side. The degrees of freedom are Satterthwaite's.
     """
     draws = np.sum([sign * seeds[name].mean(axis=0) for name, sign in signs.items()], axis=0)
     freedom = sum(len(rows) - 1 for rows in seeds.values())
@@ -65,10 +66,10 @@ def contrast(seeds: Mapping[str, np.ndarray], signs: Mapping[str, int]) -> Contr
     return Contrast(float(draws[0]), float(variance**0.5), freedom * (variance / training) ** 2 if training else np.inf)
 
 
-def _judge(tested: Mapping[tuple[str, str, str], Contrast], replicated: bool) -> list[Claim]:
+def _judge(tested: Mapping[tuple[str, str, str], Contrast], preset: str, replicated: bool) -> list[Claim]:
     """A claim holds if the difference is significant in the paper's direction, and fails if it is significantly
     short of the paper's. Each of the two families of tests is corrected by Benjamini-Hochberg."""
-    papers = [round(FIGURES[one][metric] - FIGURES[other][metric], 4) for one, other, metric in tested]
+    papers = [gap(*claim, preset) for claim in tested]
     moved, unlike = (
         benjamini_hochberg(np.array([found.p(null) for found, null in zip(tested.values(), nulls, strict=True)]))
         < FALSE_DISCOVERY_RATE

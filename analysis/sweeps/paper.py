@@ -53,3 +53,13 @@ COMPARISONS = {  # The paper finds the first of each pair better.
     ("ud-balanced", "ud"): "Balancing trades quality for gender",
     ("ud-dic-balanced", "ud-balanced"): "DIC helps on balanced data",
 }
+
+
+def gap(one: str, other: str, metric: str, preset: str) -> float:
+    """`one` minus `other` in the paper, between the rows that best match what the preset trains."""
+    rows = FIGURES
+    if one == "aoa-dic":  # The AoA models had table 4's second reward, and this is UD-DIC with it.
+        rows = rows | {"ud-dic": {"cider_d": 1.295, "bleu4": 0.383, "rouge_l": 0.585}}
+    elif preset == "small" and other in ("ud", "ud-4lstm"):  # Its UD-DIC has one LSTM, as in table 3's third row.
+        rows = rows | {"ud-dic": rows["ud-dic"] | rows["ud-dic-1lstm"]}
+    return round(rows[one][metric] - rows[other][metric], 4)

@@ -86,7 +86,6 @@ def reinforce(
     hallucination_penalty: Annotated[
         float | None, typer.Option(min=0, help="The cost of naming an absent object. Default: the preset's.")
     ] = None,
-    preset: PresetOption = "small",
     name: Annotated[str | None, typer.Option(help="The new model's name. Default: MODEL-scst.")] = None,
     out: OutOption = None,
     features: FeaturesOption = None,
@@ -102,7 +101,13 @@ def reinforce(
 
     with opened(workspace, dataset, features, device) as splits:
         start = find_weights(splits.workspace, model).absolute().parent
-        recipe = Recipe(preset, epochs, learning_rate, batch_pictures, None, False, frequencies, hallucination_penalty)
+        recipe = Recipe(
+            epochs=epochs,
+            learning_rate=learning_rate,
+            batch_pictures=batch_pictures,
+            frequencies=frequencies,
+            hallucination_penalty=hallucination_penalty,
+        )
         folder = out or model_folder(splits.workspace, name or f"{start.name}-scst")
         follow(splits, folder.name, run(splits, plan_self_critical(splits, recipe, start), folder, start))
     if splits.processes.leads:

@@ -3,12 +3,13 @@
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from analysis.errors import CapLensError
 from app.workspace.workspace import Workspace
 from assets import ASSETS
 from dic_models.captioning.card import Card
+from dic_models.captioning.vocabulary import Vocabulary
 from dic_models.storage import SETTINGS, WEIGHTS
 
 if TYPE_CHECKING:
@@ -36,25 +37,33 @@ def picture_models(workspace: Workspace) -> dict[str, Path]:
     found = checkpoints(workspace)
     for name, path in list(found.items()):
         with suppress(CapLensError):  # A damaged one stays, so that loading it says what is wrong.
-            if name not in DEFAULT_MODELS and card_of(path.parent).training_boxes == "given":
+            if name not in DEFAULT_MODELS and outline_of(path.parent).card.training_boxes == "given":
                 del found[name]
     return found
 
 
-def card_of(folder: Path) -> Card:
-    """Shared between callers: never change it."""
+class Outline(NamedTuple):
+    """A card without its long lists, which for full COCO take 20 MB."""
+
+    card: Card
+    pictures: int
+
+
+def outline_of(folder: Path) -> Outline:
     path = folder / SETTINGS
-    return _card_of(folder, path.stat().st_mtime_ns if path.exists() else 0)
+    return _outline(folder, path.stat().st_mtime_ns if path.exists() else 0)
 
 
-@lru_cache(maxsize=64)
-def _card_of(folder: Path, modified: int) -> Card:
-    return Card.read(folder)
+@lru_cache(maxsize=1024)
+def _outline(folder: Path, modified: int) -> Outline:
+    card = Card.read(folder)
+    short = card.model_copy(update={"training_pictures": {}, "vocabulary": Vocabulary(())})
+    return Outline(short, len(card.training_pictures))
 
 
 def training_ids(workspace: Workspace) -> set[str]:
     """The COCO ids of the pictures that the bundled models were trained on."""
-    return {image_id for name in DEFAULT_MODELS for image_id in card_of(bundled_folder(name)).training_pictures}
+    return {image_id for name in DEFAULT_MODELS for image_id in Card.read(bundled_folder(name)).training_pictures}
 
 
 def load_extractor(workspace: Workspace, device: str | None = None) -> "Extractor":

@@ -23,7 +23,11 @@ class Splits:
         self, workspace: Workspace, dataset: Dataset, features: Sequence[Path], processes: Processes, progress: Progress
     ) -> None:
         self.workspace, self.dataset, self.processes, self.progress = workspace, dataset, processes, progress
+        if not processes.leads:
+            processes.wait()  # The first process reads the files through, and the others use its index.
         self._given = open_features(features, workspace.root / "features/rows", progress) if features else None
+        if processes.leads:
+            processes.wait()
         self.extractor = self._given.identity if self._given else Extractor.identity
         self.width = self._given.width if self._given else Sizes.feature
         self._stores: dict[tuple[str, bool], RegionStore] = {}

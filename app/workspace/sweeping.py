@@ -1,7 +1,7 @@
 """Training variants over seeds. Each finished run is kept, so a sweep resumes, and grows when it is given more."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import torch
@@ -55,7 +55,8 @@ def run_sweep(
         follow(model.name, run(splits, card, model))
         if self_critical:
             start, model = model, model.with_name(f"{model.name}-scst")
-            later = Recipe(recipe.preset, batch_pictures=recipe.batch_pictures, frequencies=recipe.frequencies)
+            # With a penalty on hallucination, CHAIR would no longer test the paper's claims.
+            later = replace(recipe, epochs=None, learning_rate=None, hallucination_penalty=0)
             follow(model.name, run(splits, plan_self_critical(splits, later, start), model, start))
         splits.part(split)  # Every process helps to extract it.
         if splits.processes.leads:
@@ -71,6 +72,7 @@ def _shared(splits: Splits, recipe: Recipe, self_critical: bool, split: str) -> 
         "split": split,
         "features": splits.extractor,
         "training boxes": splits.training_boxes(recipe.detect),
+        "triples": recipe.conceptnet.name if recipe.conceptnet else "bundled",
         "preset": recipe.preset.lower(),
         "schedule": ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in asdict(schedule).items()),
         "self-critical": f"with {recipe.frequencies} frequencies" if self_critical else "no",
@@ -80,12 +82,12 @@ def _shared(splits: Splits, recipe: Recipe, self_critical: bool, split: str) -> 
 def _resumed(folder: Path, shared: dict[str, str]) -> Sweep:
     sweep = Sweep.open(folder / SWEEP) if (folder / SWEEP).exists() else Sweep(recipe=shared)
     for key, value in shared.items():
-        if sweep.recipe.get(key) != value:
+        if sweep.recipe.get(key, value) != value:
             raise CapLensError(
                 f"The sweep {folder.name} was run with {key}: {sweep.recipe.get(key)}, and this is {key}: {value}. "
                 "Give it another --name."
             )
-    return sweep
+    return sweep.model_copy(update={"recipe": shared})
 
 
 def _record(splits: Splits, folder: Path, sweep: Sweep, variant: str, model: Path, split: str) -> Sweep:

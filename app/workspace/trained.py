@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from analysis.charts.chart import Table
+from app.workspace.models import Outline
 from app.workspace.workspace import Workspace
 from assets import ASSETS
-from dic_models.captioning.card import Card
 from dic_models.captioning.config import name_of
 
 SWEEP = "sweep.json"
@@ -25,30 +25,30 @@ def sweeps(workspace: Workspace) -> dict[str, Path]:
     return own | {BUNDLED_SWEEP: ASSETS / "reports/table-1.json"}
 
 
-def epoch_rows(cards: Mapping[str, Card]) -> pd.DataFrame:
+def epoch_rows(cards: Mapping[str, Outline]) -> pd.DataFrame:
     """A self-critical epoch's loss is left out: it is a device for getting gradients, and measures nothing."""
     rows = [
         (model, number, "cross-entropy", epoch.val_cider_d, epoch.loss, None)
         if epoch.reward is None
         else (model, number, "self-critical", epoch.val_cider_d, None, epoch.reward)
-        for model, card in cards.items()
+        for model, (card, _) in cards.items()
         for number, epoch in enumerate(card.history, 1)
     ]
     return pd.DataFrame(rows, columns=["model", "epoch", "stage", "val_cider_d", "loss", "reward"])
 
 
-def checkpoint_table(cards: Mapping[str, Card]) -> Table:
+def checkpoint_table(cards: Mapping[str, Outline]) -> Table:
     rows = [
         {
             "Model": model,
             "Variant": name_of(card.variant),
-            "Trained on": f"{card.dataset}, {len(card.training_pictures):,} images",
+            "Trained on": f"{card.dataset}, {pictures:,} images",
             "Training": "cross-entropy" + ", then self-critical" * bool(card.self_critical),
             "Epochs": str(card.epochs) if card.finished else f"{len(card.history)} of {card.epochs} so far",
             "Seed": card.seed,
             "Best val CIDEr-D": max((100 * epoch.val_cider_d for epoch in card.history), default=float("nan")),
         }
-        for model, card in cards.items()
+        for model, (card, pictures) in cards.items()
     ]
     reading = "The bundled models and those trained in this workspace. Val scores compare only within one dataset."
     return Table("Checkpoints", reading, pd.DataFrame(rows), {"models": ", ".join(cards)}, decimals=1)

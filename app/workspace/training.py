@@ -80,14 +80,17 @@ def plan(splits: Splits, recipe: Recipe, variant_name: str, seed: int) -> Card:
 
 
 def plan_self_critical(splits: Splits, recipe: Recipe, start: Path) -> Card:
-    """The card of a run that goes on from the finished cross-entropy checkpoint in `start`."""
+    """The card of a run that goes on from the finished cross-entropy checkpoint in `start`, in its preset."""
     card = Card.read(start)
     require_extractor(start, card.extractor, splits.extractor)
     if card.self_critical or not card.finished:
         state = "has had self-critical training" if card.self_critical else "has not finished training"
         raise CapLensError(f"{start.name} {state}. Start from a model that `caplens train` has finished.")
     splits.usable("val")
-    schedule = replace(recipe.applied(preset_named(recipe.preset).self_critical), frequencies=recipe.frequencies)
+    preset = PRESETS["paper" if card.sizes.width == PRESETS["paper"].sizes.width else "small"]
+    schedule = replace(recipe.applied(preset.self_critical), frequencies=recipe.frequencies)
+    if schedule.frequencies == "batch" and schedule.batch_pictures == 1:
+        raise CapLensError("With one picture as its only document, CIDEr-D is always 0. Raise --batch-pictures.")
     if recipe.hallucination_penalty is not None:
         schedule = replace(schedule, hallucination_penalty=recipe.hallucination_penalty)
     pictures = card.training_pictures | picture_stems(_resampled(splits.usable("train"), card.variant))

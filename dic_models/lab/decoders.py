@@ -11,6 +11,7 @@ from analysis.lab.world import COLOURS, FLIERS, PEOPLE, POSES, Scene
 from analysis.progress import Progress
 from analysis.readers.conceptnet import Triple
 from dic_models.captioning.beam import BeamSearch
+from dic_models.captioning.captioner import load_decoder
 from dic_models.captioning.card import Card
 from dic_models.captioning.config import VARIANTS, Schedule, Sizes
 from dic_models.captioning.decoder import Decoder
@@ -19,7 +20,6 @@ from dic_models.device import choose_device
 from dic_models.lab.regions import EXTRACTOR, FEATURES
 from dic_models.processes import Processes
 from dic_models.regions.batch import RegionBatch
-from dic_models.storage import read_weights
 from dic_models.training.data import Part
 from dic_models.training.loop import train
 from dic_models.training.words import choose_vocabulary
@@ -65,9 +65,7 @@ def train_variant(
     )
     for _ in train(card, training, validation, folder, Processes(choose_device("cpu")), progress):
         pass
-    decoder = Decoder(card.variant, card.sizes, card.vocabulary)
-    read_weights(folder, decoder)
-    return decoder.eval(), card
+    return load_decoder(folder, card, torch.device("cpu")).eval(), card
 
 
 @torch.no_grad()

@@ -1,7 +1,5 @@
 """Regions with no backbone: each box of a drawn scene is described by a coarse grid of its own pixels."""
 
-from functools import cached_property
-
 import numpy as np
 from PIL import Image
 
@@ -17,17 +15,6 @@ GRID = 8
 SAMPLES = 4  # Pixels looked at along each side of a cell.
 FEATURES = 4 * GRID**2
 EXTRACTOR = f"the Causal lab's {GRID} x {GRID} pixel grid"
-
-
-class _Quick(Dataset):
-    """Steps this small would spend a third of their time looking up references in a table."""
-
-    @cached_property
-    def _captions_by_image(self) -> dict[str, list[str]]:
-        return self.references.groupby("image_id")["caption"].agg(list).to_dict()
-
-    def references_of(self, image_id: str) -> list[str]:
-        return self._captions_by_image[image_id]
 
 
 def pixel_regions(image: Image.Image, objects: Objects) -> Regions:
@@ -51,6 +38,4 @@ def pixel_part(dataset: Dataset, split: str, progress: Progress) -> Part:
         objects = Objects(boxes[rows[image_id]], tuple(labels[rows[image_id]]))
         regions[image_id] = pixel_regions(Picture.open(path).image, objects)
         progress(f"Reading the {split} scenes", len(regions), len(part))
-    return Part(
-        _Quick(part.name, part.images, part.references, part.objects), RegionStore(list(regions), regions.__getitem__)
-    )
+    return Part(part, RegionStore(list(regions), regions.__getitem__))

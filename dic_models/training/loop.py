@@ -69,10 +69,11 @@ def train(
         history.append(Epoch(loss=loss, val_cider_d=score, reward=reward if card.self_critical else None))
         if processes.leads:
             _record(folder, card, history, decoder if best else None)
-            save_progress(folder / RESUME, decoder, optimiser, history)
+            if len(history) < card.epochs:
+                save_progress(folder / RESUME, decoder, optimiser, history)
+            else:
+                (folder / RESUME).unlink(missing_ok=True)
         yield history[-1]
-    if processes.leads:
-        (folder / RESUME).unlink()
     processes.wait()
 
 

@@ -13,7 +13,7 @@ from analysis.sweeps.sweep import Sweep
 from app.dashboard.session import Session, keep_picture
 from app.dashboard.widgets.exhibits import show_chart, show_table
 from app.dashboard.widgets.text import plain
-from app.workspace.models import card_of, checkpoints
+from app.workspace.models import checkpoints, outline_of
 from app.workspace.trained import checkpoint_table, epoch_rows, sweeps
 
 MOST_CURVES = 8
@@ -39,7 +39,7 @@ def _curves(session: Session) -> None:
     cards = {}
     for name, path in checkpoints(session.workspace).items():
         try:
-            cards[name] = card_of(path.parent)
+            cards[name] = outline_of(path.parent)
         except CapLensError as error:
             st.warning(plain(error))
     styles = model_styles(cards, session.styles)

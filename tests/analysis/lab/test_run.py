@@ -74,3 +74,11 @@ def test_every_exhibit_exports():
     for text, chart in drawn.items():
         assert text in files_of(chart)["svg"]()
     assert "91.7" in files_of(charts.runs_table([run], styles))["tex"]()
+
+
+def test_a_decoder_that_cannot_even_see_the_person_is_not_called_biased():
+    run = planted(100, 100, 100, 0)
+    assert "Training did not" not in verdict(run)
+    blind = run.answers[MODELS["ud-dic"]]
+    blind.captions = [caption.replace("woman", "man") for caption in blind.captions]
+    assert "Training did not always take for UD-DIC:" in verdict(run)

@@ -1,0 +1,23 @@
+import shutil
+from pathlib import Path
+
+import tests.dic_models
+from tests.app.dashboard.test_report_pages import html, visit
+
+STORED = Path(tests.dic_models.__file__).parent / "stored/captioner-v1"
+
+
+def test_a_users_unfinished_checkpoint_appears_with_its_curves_beside_a_damaged_one(workspace):
+    for name in ("mine", "broken"):
+        shutil.copytree(STORED, workspace.root / "models" / name)
+    (workspace.root / "models/broken/checkpoint.json").write_text("{")
+    page = visit("training", {"curves": ["mine"]})
+    assert {"CIDEr-D on val", "Training loss"} <= {heading.value.replace("\\", "") for heading in page.subheader}
+    assert "so far" in html(page)
+    assert "damaged" in page.warning[0].value
+
+
+def test_the_saved_table_stands_beside_the_papers(workspace):
+    shown = html(visit("training", {"training": "The paper's claims"}))
+    assert "128.8" in shown
+    assert "DIC beats its baseline" in shown
