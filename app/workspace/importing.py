@@ -16,7 +16,7 @@ from analysis.readers.notes import counted
 from analysis.readers.results import name_models, read_results
 from app.workspace.inventory import describe
 from app.workspace.jobs import list_jobs
-from app.workspace.models import BUNDLED, DEFAULT_MODELS, checkpoints
+from app.workspace.models import taken_names
 from app.workspace.trials import trials_of
 from app.workspace.workspace import Workspace, check_name
 
@@ -71,7 +71,7 @@ def add_results(workspace: Workspace, dataset: str, files: Mapping[str, Path], o
     present = {stored.model for stored in workspace.results(dataset)}
     for model, path in files.items():
         check_name(model)
-        if model in (*DEFAULT_MODELS, *checkpoints(workspace).keys() - BUNDLED, HUMAN, REFERENCES):
+        if model in (*taken_names(workspace), HUMAN, REFERENCES):
             raise CapLensError(
                 f"{path} cannot be named {model!r}, which is a checkpoint or baseline. Name it otherwise."
             )

@@ -32,6 +32,11 @@ def checkpoints(workspace: Workspace) -> dict[str, Path]:
     return {path.parent.name: path for path in found if path.exists()}
 
 
+def taken_names(workspace: Workspace) -> set[str]:
+    """What a results file may not be called. A bundled model that no command runs by default gives way to it."""
+    return {*DEFAULT_MODELS, *checkpoints(workspace).keys() - BUNDLED}
+
+
 def picture_models(workspace: Workspace) -> dict[str, Path]:
     """`checkpoints` without those trained on features that the user brought, which cannot caption a picture."""
     found = checkpoints(workspace)

@@ -22,7 +22,7 @@ from analysis.readers.notes import counted
 from analysis.readers.results import read_results
 from app.workspace.captioners import captions_by, digest_of, model_names, trained_on
 from app.workspace.changes import changed_pictures
-from app.workspace.models import checkpoints, load_captioner, load_extractor
+from app.workspace.models import BUNDLED, load_captioner, load_extractor, taken_names
 from app.workspace.trials import Trial, Trials, trials_of
 from app.workspace.workspace import Workspace, check_name
 
@@ -49,6 +49,8 @@ class Experiment:
         """A captioner may also have `digest` (to resume by), `trained_on`, and `caption_without` (to drop regions)."""
         weights = dict(zip(model_names(captioners), map(digest_of, captioners), strict=True))
         trials, sample = self.trials, set(self._chosen())
+        if clashing := weights.keys() & trials.models(EXTERNAL) & set(BUNDLED):
+            raise CapLensError(f"The captions of {min(clashing)} were read back from a file. Remove them first.")
         replaced = changed_pictures(self.workspace, trials.dataset_key, sample)
         done = {name: trials.resume(name, digest, replaced) for name, digest in weights.items()}
         seen_in_training = dict.fromkeys(weights, 0)
@@ -134,7 +136,7 @@ def _captions(captioner: Captioner, picture: Picture, versions: dict[Trial, Pict
 def read_back(workspace: Workspace, dataset: str, model: str, path: Path) -> list[str]:
     """Store another model's captions of the exported pictures, from a results file that names them by file."""
     check_name(model)
-    if model in checkpoints(workspace):
+    if model in taken_names(workspace):
         raise CapLensError(f"{path} cannot be named {model!r}, which is a checkpoint. Name it otherwise.")
     trials = trials_of(workspace, dataset)
     if not (files := trials.exported()):

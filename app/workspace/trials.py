@@ -54,10 +54,10 @@ class Trials:
         with self._open() as db:
             return pd.read_sql_query(query, db, params=[self.dataset_key])
 
-    def models(self) -> list[str]:
+    def models(self, weights: str | None = None) -> list[str]:
         with self._open() as db:
-            query = "SELECT DISTINCT model FROM trials WHERE dataset_key = ?"
-            return [row[0] for row in db.execute(query, [self.dataset_key])]
+            query = "SELECT DISTINCT model FROM trials WHERE dataset_key = ? AND weights = coalesce(?, weights)"
+            return [row[0] for row in db.execute(query, [self.dataset_key, weights])]
 
     def resume(self, model: str, weights: str, again: Iterable[str] = ()) -> set[str]:
         """The images that these weights have finished. Other or unknown weights' are forgotten, as are `again`."""
