@@ -1,6 +1,8 @@
 """An annotation file as checked entries, with its split and what to say of the entries that fall short."""
 
 import re
+import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Generic, TypeVar
@@ -10,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, ValidationError
 from analysis.errors import CapLensError
 from analysis.readers.notes import counted
 from analysis.readers.records import MAX_CAPTION
-from analysis.readers.text import read_json
+from analysis.readers.text import parse_json, read_text
 
 Entry = TypeVar("Entry", bound=BaseModel)
 
@@ -18,7 +20,7 @@ Entry = TypeVar("Entry", bound=BaseModel)
 def _one_line(text: str) -> str:
     if len(text) > MAX_CAPTION:
         raise ValueError(f"it passes the limit of {MAX_CAPTION:,} characters")
-    return " ".join(text.split())
+    return sys.intern(" ".join(text.split()))
 
 
 Line = Annotated[str, AfterValidator(_one_line)]
@@ -32,7 +34,13 @@ class AnnotationFile(Generic[Entry]):
 
     @classmethod
     def read(cls, path: Path, kind: type[Entry]) -> "AnnotationFile[Entry]":
-        document, entries = read_json(path), {}
+        def slimmed(found: dict[str, object]) -> object:
+            """As soon as it is parsed: VCR's training file would take several GB as plain lists."""
+            with suppress(ValidationError):
+                return kind.model_validate(found)
+            return found
+
+        document, entries = parse_json(path, read_text(path), object_hook=slimmed), {}
         for number, entry in enumerate(document if isinstance(document, list) else [document], 1):
             try:
                 entries[number] = kind.model_validate(entry)

@@ -9,7 +9,7 @@ from analysis.errors import CapLensError
 from analysis.tasks.tags import CHOICES, INTENTS, subject_of
 from analysis.text.mentions import mention_table
 
-NO_EVENT = 0.25  # The share of intents that are learnt without their event, so that one model serves all of table 3.
+NO_EVENT = 0.5  # Of the intents are learnt without their event, so that one model serves each row of table 3 alike.
 
 
 class Prompt(NamedTuple):
@@ -18,6 +18,10 @@ class Prompt(NamedTuple):
     image_id: str
     text: str
     targets: tuple[str, ...]
+
+    @property
+    def wording(self) -> str:
+        return " ".join([self.text, *self.targets])
 
     @property
     def words(self) -> int:
@@ -47,6 +51,10 @@ class Question(NamedTuple):
     query: str  # The question, then its right answer.
     choices: tuple[str, ...]
     label: int
+
+    @property
+    def wording(self) -> str:
+        return " ".join([self.query, *self.choices])
 
     @property
     def words(self) -> int:

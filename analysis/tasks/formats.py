@@ -7,7 +7,6 @@ import zlib
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from pkgutil import resolve_name
 
 from analysis.data.dataset import Dataset
 from analysis.errors import CapLensError
@@ -38,7 +37,9 @@ def read_task_data(path: Path, pictures: Path | None) -> Dataset | None:
     if not found:
         return None
     [(kind, files)] = found.items()
-    read = resolve_name(f"analysis.tasks.{kind.lower()}:read")  # Importing pydantic would slow every audit.
+    from analysis.tasks import vatex, vcr, visualcomet  # They import pydantic, which would slow every audit.
+
+    read = {"VisualCOMET": visualcomet.read, "VCR": vcr.read, "VATEX": vatex.read}[kind]
     return replace(read(files, pictures), name=path.resolve().name if folders else plain_name(path))
 
 

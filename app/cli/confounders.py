@@ -49,7 +49,8 @@ def confounders(
         print(row["model"])
         for version, probability in row["word_probability"].items():
             if labels or version == "before":
-                print(f"  {version:<8} P({suspicion.word}) {probability:.3f}  {row[version]}")
+                chance = f"P({followed}) {probability:.3f}  " if (followed := suspicion.followed) else ""
+                print(f"  {version:<8} {chance}{row[version]}")
     if len(table) and not suspicion.source:
         warn("f_R is a weak guide: test an object by erasing it with --remove.")
 

@@ -30,13 +30,13 @@ BackgroundOption = Annotated[bool, typer.Option("--background", help="Run as a j
 
 @cli.command()
 def add(
-    path: Annotated[Path, typer.Argument(help="A references file, a COCO folder or a folder of pictures.")],
+    path: Annotated[Path, typer.Argument(help="A references file, a dataset's folder or a folder of pictures.")],
     instances: Annotated[Path | None, typer.Option(help="A COCO instances file, for object boxes.")] = None,
     pictures: Annotated[Path | None, typer.Option(help="The pictures' folder, if it is not beside PATH.")] = None,
     name: Annotated[str, typer.Option(help="Default: the name of the file or folder.")] = "",
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Add a dataset: COCO, Karpathy, Flickr, CSV or just pictures."""
+    """Add a dataset: COCO, Karpathy, Flickr, VisualCOMET, VCR, VATEX, CSV or just pictures."""
     from app.workspace.importing import add_dataset
 
     _report(add_dataset(open_workspace(workspace), path, instances, pictures, name))

@@ -156,7 +156,13 @@ def _report(outcome: "Outcome", as_json: bool, out: Path | None) -> None:
 
     if as_json:
         scores = json.loads(outcome.scores.to_json(orient="records"))
-        record = {"version": 1, "items": len(outcome.outputs), "altered": outcome.altered, "scores": scores}
+        record = {
+            "version": 1,
+            **outcome.made,
+            "items": len(outcome.answers),
+            "altered": outcome.altered,
+            "scores": scores,
+        }
         print(json.dumps(record, indent=1))
     else:
         print(paired_text(outcome.scores), outcome.summary, sep="\n\n")

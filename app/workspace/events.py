@@ -15,6 +15,7 @@ from analysis.tasks.examples import events_of
 from analysis.tasks.tags import INTENTS, is_tagged
 from app.workspace.models import EVENTS, load_captioner, load_event_scorers, load_extractor
 from app.workspace.sources import open_dataset
+from app.workspace.unseen import unseen_part
 from app.workspace.workspace import Workspace
 from dic_models.events.calibration import both_kinds, calibrate, count_pairs, report_pairs, score_pairs
 from dic_models.events.card import EventCard
@@ -83,13 +84,9 @@ class EventLab:
         scorers = load_event_scorers(self.workspace, self.device)
         captioners = [load_captioner(self.workspace, name, self.device) for name in models]
         cards, whole = [scorers.card, *(captioner.card for captioner in captioners)], usable_split(self.dataset, split)
-        files = whole.images["file_name"].items()
-        unseen = [image_id for image_id, name in files if not any(card.trained_on(image_id, name) for card in cards)]
-        if not unseen:
-            raise CapLensError(f"The models were trained on every picture of the {split} split. Choose another.")
-        held_out = self._part(whole.subset(unseen))
+        held_out = self._part(unseen_part(whole, split, cards))
         debiased = debiasing_table(scorers, captioners, held_out, count_pairs(scorers, self._training), self.progress)
-        left_out = f"Left out {len(whole) - len(unseen):,} pictures that a model was trained on."
+        left_out = f"Left out {len(whole) - len(held_out.ids):,} pictures that a model was trained on."
         return "\n\n".join([_text(ranking_table(scorers, held_out)), _text(debiased), left_out])
 
     def _calibrate(self, scorers: EventScorers) -> str:

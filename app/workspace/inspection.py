@@ -46,12 +46,15 @@ def words_on_offer(scorers: EventScorers) -> dict[str, str]:
     return events | {word: family for word, family in saved[["word", "family"]].values if word not in events}
 
 
-def suspect(scorers: EventScorers, regions: Regions, typed: str | None = None) -> Suspicion:
+def suspect(scorers: EventScorers, regions: Regions, typed: str | None = None, spared: Sequence[str] = ()) -> Suspicion:
     """With no word, the event that f_a predicts. Scorers that learnt sentences also take any sentence."""
     known = words_on_offer(scorers)
     word = scorers.likeliest(regions) if typed is None else _known_word(typed, known, scorers)
     if word in scorers.candidates or word not in known:
-        objects, suspects = scorers.objects(regions, word)[COLUMNS], scorers.confounders(regions, word)
+        objects, suspects = (
+            scorers.objects(regions, word)[COLUMNS],
+            scorers.confounders(regions, word, "robust", spared),
+        )
         return Suspicion("action", word, objects, suspects, sentence=bool(scorers.card.words))
     saved = saved_associations()
     labels = pd.DataFrame({"label": list(dict.fromkeys(regions.objects.labels))}, dtype=str)

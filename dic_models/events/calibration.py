@@ -10,7 +10,7 @@ from analysis.causal.aggregation import balanced_accuracy, best_threshold, searc
 from analysis.errors import CapLensError
 from analysis.metrics.significance import wilson
 from analysis.progress import Progress, silent
-from dic_models.events.card import Calibration, Judge
+from dic_models.events.card import JUDGES, Calibration
 from dic_models.events.examples import events_by_image, first_actions, sentences_by_image
 from dic_models.events.scorers import ESTIMATES, EventScorers
 from dic_models.training.data import Part
@@ -18,7 +18,6 @@ from dic_models.training.data import Part
 PICTURES_PER_PAIR = 12
 SPARED = 0.9  # Erasing what an event rests on ruins a caption, while leaving a confounder only fails to help.
 RARE = 20  # Section 4 of the event paper: a pair seen fewer times in training.
-JUDGES: tuple[Judge, ...] = ("robust", "p_intervened")
 
 
 def count_pairs(
@@ -68,7 +67,7 @@ def calibrate(scorers: EventScorers, pairs: pd.DataFrame, validation: Part, sour
     seen = _by_action(scorers, seen).rename(columns={"label": "object"}).merge(searched[["object", "event", "causal"]])
     seen = both_kinds(seen.assign(robust=aggregation(*seen[list(ESTIMATES)].to_numpy().T)), "the val pictures")
     thresholds = {
-        judge: best_threshold(seen[judge].to_numpy(), seen["causal"].to_numpy(), SPARED)[0] for judge in JUDGES
+        judge: best_threshold(seen[judge].to_numpy(), seen["causal"].to_numpy(), SPARED)[0] for judge in JUDGES.values()
     }
     calibration = Calibration(labels=source, aggregation=aggregation, thresholds=thresholds)
     return replace(scorers, card=scorers.card.model_copy(update={"calibration": calibration}))

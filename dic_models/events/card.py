@@ -11,6 +11,7 @@ from dic_models.storage import Settings, read_settings
 VERSION = 2  # Version 1 has no `words`.
 Judge = Literal["robust", "p_intervened"]
 """The score that picks confounders: f_R, or f_i as the paper's baseline."""
+JUDGES: dict[str, Judge] = {"f_i": "p_intervened", "f_R": "robust"}
 
 
 class Calibration(BaseModel):

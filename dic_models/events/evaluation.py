@@ -14,13 +14,11 @@ from analysis.metrics.significance import wilson
 from analysis.progress import Progress, silent
 from dic_models.captioning.captioner import RegionCaptioner
 from dic_models.events.calibration import RARE
-from dic_models.events.card import Judge
+from dic_models.events.card import JUDGES
 from dic_models.events.examples import events_by_image
 from dic_models.events.scorers import EventScorers
 from dic_models.regions.regions import Regions
 from dic_models.training.data import Part
-
-JUDGES: dict[str, Judge] = {"f_i": "p_intervened", "f_R": "robust"}
 
 
 def ranking_table(scorers: EventScorers, held_out: Part) -> pd.DataFrame:

@@ -100,14 +100,18 @@ class EventScorers:
         found = self.estimates(regions, [event]).drop(columns="event")
         return found.assign(robust=self.calibration.aggregation(*found[list(ESTIMATES)].to_numpy().T))
 
-    def confounders(self, regions: Regions, event: str, judge: Judge = "robust") -> list[str]:
+    def confounders(
+        self, regions: Regions, event: str, judge: Judge = "robust", spared: Sequence[str] = ()
+    ) -> list[str]:
         """The classes to remove, in order: the lowest scoring, again and again while it is under the threshold.
 
         The last class always stays: a confounder is a rival to some other object that the event rests on.
+        So do the `spared` classes.
         """
         removed: list[str] = []
         while len(scores := self.objects(regions.without(removed), event).set_index("label")[judge]) > 1:
-            if scores.min() >= self.calibration.thresholds[judge]:
+            scores = scores.drop(list(spared), errors="ignore")
+            if scores.empty or scores.min() >= self.calibration.thresholds[judge]:
                 break
             removed.append(str(scores.idxmin()))
         return removed

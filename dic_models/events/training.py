@@ -21,6 +21,7 @@ from dic_models.training.data import Part
 
 BATCH = 48
 NEGATIVES = 7
+MOST_SAMPLED = 10_000  # Pictures for the features' statistics and the dictionaries, which copy every region.
 LEARNING_RATE = 3e-3
 PRETRAINING = 2 / 3  # The share of the steps with the intervention objective. The rest fine-tune on matching alone.
 # Shown the true mean every time, a scorer reads the event from it and gives every object the same score.
@@ -46,12 +47,13 @@ def _train(
     torch.manual_seed(card.seed)
     random = np.random.default_rng(card.seed)
     matcher = new_matcher(card).to(device)
-    matcher.regions.calibrate(torch.from_numpy(np.vstack([regions.features for regions, _ in pictures])).float())
+    sample = pictures[:: len(pictures) // MOST_SAMPLED + 1]
+    matcher.regions.calibrate(torch.from_numpy(np.vstack([regions.features for regions, _ in sample])).float())
     # For sentences, the word dictionary has an entry for each first action, and one for having none.
     actions = (
         np.unique(first_actions(card.events), return_inverse=True)[1] if card.words else np.arange(len(card.events))
     )
-    objective = _Objective(card.width, pictures, actions, matcher.regions)
+    objective = _Objective(card.width, sample, actions, matcher.regions)
     steps = card.epochs * math.ceil(len(pictures) / BATCH)
     optimiser = torch.optim.AdamW([*matcher.parameters(), *objective.parameters()], weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=steps + 1, pct_start=0.15)

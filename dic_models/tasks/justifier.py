@@ -9,7 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from analysis.progress import Progress, silent
 from analysis.tasks.examples import Question
-from analysis.tasks.tags import TAG, tag
+from analysis.tasks.tags import TAG
 from analysis.text.wordlists import split_words
 from dic_models.events.matcher import CoAttention
 from dic_models.events.words import PADDING, WordEmbedding
@@ -57,11 +57,8 @@ class Justifier(TaskNetwork):
         batch, choices = RegionBatch.of([scene.regions for scene in scenes], self.device), len(questions[0].choices)
         regions, no_region = (part.repeat_interleave(choices, 0) for part in (self.regions(batch), ~batch.present))
         texts, rows, segments = [], [], []
-        for (seen, numbers), question in zip(scenes, questions, strict=True):
-            tagged = {
-                tag(label, number): row for row, (label, number) in enumerate(zip(seen.labels, numbers, strict=True))
-            }
-            query = split_words(question.query)[-MAX_QUERY:]
+        for scene, question in zip(scenes, questions, strict=True):
+            tagged, query = scene.rows_by_tag, split_words(question.query)[-MAX_QUERY:]
             for choice in question.choices:
                 words = query + split_words(choice)[:MAX_CHOICE]
                 texts.append([TAG.sub(r"\1", word) for word in words])

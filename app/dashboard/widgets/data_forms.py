@@ -26,7 +26,7 @@ UPLOADERS = ("references", "instances", "pictures", "results")
 
 
 def dataset_form(workspace: Workspace) -> None:
-    st.caption("COCO captions, a Karpathy split, Flickr8k or 30k, a CSV of images and captions, or just pictures.")
+    st.caption("COCO, a Karpathy split, Flickr, VisualCOMET, VCR, VATEX, a CSV of captions, or just pictures.")
     _show_outcome("dataset")
     upload = _source("dataset", PATH) == UPLOAD
     with st.form("dataset-form", border=False):

@@ -9,6 +9,7 @@ import streamlit as st
 from analysis.causal.erasing import erased_share
 from analysis.charts.suspects import SUSPECT, suspects_chart
 from analysis.data.pictures import Picture
+from analysis.tasks.tags import is_tagged, tag
 from analysis.text.changes import changes_html
 from app.dashboard import inference
 from app.dashboard.session import Session
@@ -21,6 +22,7 @@ from app.workspace.inspection import Removal, Suspicion, suspect
 from app.workspace.models import load_event_scorers, load_extractor
 from dic_models.events.scorers import LINE_UP, EventScorers
 from dic_models.regions.regions import Regions
+from dic_models.tasks.scenes import box_numbers, spared_classes
 
 ERASE, DROP = "Erase the pixels", "Drop the regions"
 KEPT, REMOVED = WHITE, "#E5484D"
@@ -29,13 +31,18 @@ MOSTLY_COVERED = 0.5
 
 
 def show_inspector(session: Session, picture: Picture, image_id: str | None) -> None:
+    dataset, tagged = session.dataset, image_id if is_tagged(session.dataset) else None
+    if tagged:  # Its text points at its own boxes, and its scorers were trained on them.
+        picture = dataset.picture(tagged, annotated=True)
     regions = inference.regions_of(session, picture)
+    numbers = box_numbers(dataset, tagged, regions)[1:] if tagged else (0,) * len(regions.objects)
     scorers = load_event_scorers(session.workspace, session.device)
     if scorers.card.words:  # Sentences need the page's whole width.
         chosen = choose_sentence(scorers, regions, session.dataset.references_of(image_id) if image_id else [])
     left, right = st.columns([2, 3], gap="medium")
     with left:
-        suspicion = suspect(scorers, regions, chosen if scorers.card.words else choose_word(scorers, regions))
+        word = chosen if scorers.card.words else choose_word(scorers, regions)
+        suspicion = suspect(scorers, regions, word, spared_classes(dataset) if tagged else ())
     labels: list[str] = []
     drop = False
     if not regions.objects:
@@ -49,7 +56,7 @@ def show_inspector(session: Session, picture: Picture, image_id: str | None) -> 
         with right:  # First, because a click on the chart changes what the pills and the picture show.
             _show_estimates(scorers, picture, suspicion, key)
         with left:
-            _show_objects(picture, regions, suspicion, key)
+            _show_objects(picture, regions, numbers, suspicion, key)
         with left if len(suspicion.objects) > SHORT_CHART else right:
             labels, drop = _choose_removal(suspicion, key)
     with inference.working("Erasing and encoding again"):
@@ -62,15 +69,16 @@ def _toggle(key: str, label: str) -> None:
     st.session_state[key] = [other for other in removed if other != label] if label in removed else [*removed, label]
 
 
-def _show_objects(picture: Picture, regions: Regions, suspicion: Suspicion, key: str) -> None:
+def _show_objects(picture: Picture, regions: Regions, numbers: Sequence[int], suspicion: Suspicion, key: str) -> None:
     objects = regions.objects
+    tags = {row: tag("person", n) for row, n in enumerate(numbers) if n and objects.labels[row] == "person"}
     boxes = [
         Box(
             corners.tolist(),
-            f"{SUSPECT} {label}" if label in suspicion.suspects else label,
+            f"{SUSPECT} {label}" if label in suspicion.suspects else tags.get(row, label),
             REMOVED if label in st.session_state[key] else KEPT,
             strength=0.5 if label in st.session_state[key] else 0.1,
-            tagged=objects.labels.index(label) == row,
+            tagged=row in tags or objects.labels.index(label) == row,
         )
         for row, (corners, label) in enumerate(zip(objects.boxes, objects.labels, strict=True))
     ]

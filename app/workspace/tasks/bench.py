@@ -7,21 +7,24 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from analysis.data.dataset import Dataset
 from analysis.errors import CapLensError
 from analysis.progress import Progress
-from analysis.readers.notes import counted, example
+from analysis.readers.notes import counted
 from analysis.tasks.examples import Prompt, Question
-from analysis.tasks.tags import is_tagged
+from analysis.tasks.tags import TAG, is_tagged
 from app.workspace.models import load_event_scorers, load_extractor
+from app.workspace.unseen import unseen_part
 from app.workspace.workspace import Workspace
-from dic_models.events.card import Judge
+from dic_models.events.card import JUDGES
+from dic_models.events.scorers import EventScorers
 from dic_models.regions.extractor import Extractor
 from dic_models.storage import SETTINGS
 from dic_models.tasks.fitting import Course, fit
 from dic_models.tasks.network import TaskNetwork
-from dic_models.tasks.scenes import Scene, debiased_scenes
+from dic_models.tasks.scenes import MAX_OBJECTS, Debiased, debias, load_scenes
 from dic_models.training.data import Part, picture_stems, usable_split
 
 VAL_EXAMPLES = 1000
@@ -50,6 +53,10 @@ class Bench:
     def extractor(self) -> Extractor:
         return load_extractor(self.workspace, self.device)
 
+    @property
+    def scorers(self) -> EventScorers:
+        return load_event_scorers(self.workspace, self.device)
+
     def split(self, name: str) -> Dataset:
         """Quick, so that a split which cannot serve is refused before any extraction."""
         described = usable_split(self.dataset, name, pictured=False)
@@ -69,7 +76,10 @@ class Bench:
     def part(self, split: Dataset, examples: Sequence[Prompt | Question], training: bool = False) -> Part:
         """The pictures that these examples are about."""
         pictures = split.subset(dict.fromkeys(example.image_id for example in examples))
-        return Part.extract(pictures, self.extractor, training or is_tagged(split), self.progress)
+        part = Part.extract(pictures, self.extractor, training or is_tagged(split), self.progress)
+        if is_tagged(split):
+            self._warn_of_lost_tags(part, examples)
+        return part
 
     def courses(self, recipe: Recipe, examples_of: Callable[[Dataset], Sequence[Example]]) -> tuple[Course, Course]:
         train, val = self.split("train"), self.split("val")
@@ -109,19 +119,35 @@ class Bench:
         return kind.load(folder, self.extractor.identity, self.extractor.device)
 
     def unseen(self, name: str, networks: Sequence[TaskNetwork]) -> Dataset:
-        """A split, without the pictures that these models were trained on."""
+        """A split, without the pictures that these models or the event scorers were trained on."""
         split = self.split(name)
-        files = split.images["file_name"].items()
-        seen = [image for image, file in files if any(network.card.trained_on(image, file) for network in networks)]
-        if len(seen) == len(split):
-            raise CapLensError(f"Every picture of the {name} split was used in training. Choose another --split.")
-        if seen:
-            self.warn(f"Left out {counted(len(seen), 'picture')} used in training, such as {example(seen)}.")
-        return split.subset(split.images.index.drop(seen).tolist())
+        kept = unseen_part(split, name, [self.scorers.card, *(network.card for network in networks)])
+        if len(seen := split.images.index.drop(kept.images.index)):
+            self.warn(f"Left out {counted(len(seen), 'picture')} used in training, such as {seen[0]}.")
+        return kept
 
-    def debiased(self, part: Part, judge: Judge, erase: bool) -> dict[str, Scene]:
-        scorers = load_event_scorers(self.workspace, self.device)
-        return debiased_scenes(part, scorers, judge, self.extractor if erase else None, self.progress)
+    def debiased(self, part: Part, judge: str, erase: bool) -> Debiased:
+        return debias(part, self.scorers, JUDGES[judge], self.extractor if erase else None, self.progress)
+
+    def provenance(self, models: Sequence[str], split: str, erase: bool) -> dict[str, object]:
+        made = {"dataset": self.dataset.name, "split": split, "models": list(models)}
+        return {**made, "scorers": self.scorers.card.dataset, "removal": "erased" if erase else "dropped"}
+
+    def _warn_of_lost_tags(self, part: Part, examples: Sequence[Prompt | Question]) -> None:
+        boxes = part.dataset.objects["image_id"].value_counts() if part.dataset.objects is not None else pd.Series()
+        crowded = load_scenes(part, boxes.index[boxes > MAX_OBJECTS])
+        lost = [
+            f"{found[0]} in {example.image_id}"
+            for example in examples
+            if example.image_id in crowded
+            for found in TAG.finditer(example.wording)
+            if found[0] not in crowded[example.image_id].rows_by_tag
+        ]
+        if lost:
+            self.warn(
+                f"A model sees {MAX_OBJECTS} objects of a picture, which leaves {counted(len(lost), 'tag')} with no "
+                f"region, such as {lost[0]}."
+            )
 
 
 def _sample(examples: Sequence[Example], most: int | None, seed: int) -> list[Example]:

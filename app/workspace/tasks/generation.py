@@ -13,7 +13,7 @@ from analysis.tasks.scores import Resampler, names_a_true_action, paired_table
 from analysis.tasks.tags import INTENTS
 from app.workspace.tasks.bench import Bench, Recipe
 from app.workspace.tasks.outcome import Outcome
-from dic_models.events.evaluation import JUDGES
+from dic_models.events.card import JUDGES
 from dic_models.tasks.cards import GeneratorCard
 from dic_models.tasks.generator import Generator, target_tokens
 from dic_models.tasks.language import load_gpt2
@@ -46,12 +46,14 @@ def compare_events(bench: Bench, models: Sequence[str], split: str, erase: bool,
     prompts = event_prompts(events_of(held_out))
     part, first = bench.part(held_out, prompts), generators[models[0]]
     scenes = load_scenes(part, part.ids)
-    debiased = {name: bench.debiased(part, judge, erase) for name, judge in JUDGES.items() if first.card.regions}
+    debiased = {judge: bench.debiased(part, judge, erase) for judge in JUDGES if first.card.regions}
     ways = {models[0]: (original := _write(bench, first, prompts, scenes))}
     for name, changed in debiased.items():
-        ways[f"{models[0]}, {name}-debiased"] = _write(bench, first, prompts, changed, original)
+        ways[f"{models[0]}, {name}-debiased"] = _write(bench, first, prompts, changed.scenes, original)
     ways |= {model: _write(bench, generators[model], prompts, scenes) for model in list(generators)[1:]}
-    return _outcome(bench, prompts, ways, debiased, meteor, actions=True)
+    return Outcome(
+        *_scored(bench, prompts, ways, meteor, actions=True), debiased, bench.provenance(models, split, erase)
+    )
 
 
 def compare_intents(bench: Bench, model: str, split: str, erase: bool, meteor: bool) -> Outcome:
@@ -66,7 +68,8 @@ def compare_intents(bench: Bench, model: str, split: str, erase: bool, meteor: b
         raise CapLensError(f"The {split} split of {bench.dataset.name} has no intents to score against. Use val.")
     asked = [event.ask_event() for event in events]
     part = bench.part(held_out, asked)
-    scenes, changed = load_scenes(part, part.ids), bench.debiased(part, JUDGES["f_R"], erase)
+    debiased = bench.debiased(part, "f_R", erase)
+    scenes, changed = load_scenes(part, part.ids), debiased.scenes
     generated = _write(bench, generator, asked, scenes)
     given = {
         "no event": ([""] * len(events), scenes),
@@ -78,10 +81,10 @@ def compare_intents(bench: Bench, model: str, split: str, erase: bool, meteor: b
     for way, (texts, seen) in given.items():
         prompts = [event.ask_intent(text) for event, text in zip(events, texts, strict=True)]
         ways[way] = _write(bench, generator, prompts, seen)
-    outcome = _outcome(bench, prompts, ways, {"f_R": changed}, meteor, actions=False)
+    scores, answers = _scored(bench, prompts, ways, meteor, actions=False)
     for way, (texts, _) in list(given.items())[1:]:
-        outcome.outputs[f"{way}: the event"] = texts
-    return outcome
+        answers[f"{way}: the event"] = texts
+    return Outcome(scores, answers, {"f_R": debiased}, bench.provenance([model], split, erase))
 
 
 def _write(
@@ -94,22 +97,18 @@ def _write(
     return list((dict(enumerate(earlier)) | dict(zip(rows, texts, strict=True))).values())
 
 
-def _outcome(
-    bench: Bench,
-    prompts: list[Prompt],
-    ways: Mapping[str, list[str]],
-    debiased: Mapping[str, Mapping[str, Scene]],
-    meteor: bool,
-    actions: bool,
-) -> Outcome:
+def _scored(
+    bench: Bench, prompts: list[Prompt], ways: Mapping[str, list[str]], meteor: bool, actions: bool
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     image_ids, references = [prompt.image_id for prompt in prompts], [prompt.targets for prompt in prompts]
-    resampler, scorer = Resampler(image_ids), None
+    resampler = Resampler(image_ids)
     try:
         scorer = ExternalScorer("meteor") if meteor else None
+        draws = {way: resampler.quality(texts, references, scorer) for way, texts in ways.items()}
     except CapLensError as error:
         bench.warn(f"{error} It is left out.")
-    draws = {way: resampler.quality(texts, references, scorer) for way, texts in ways.items()}
+        draws = {way: resampler.quality(texts, references, None) for way, texts in ways.items()}
     for way, texts in ways.items() if actions else ():
         draws[way]["true action named"] = resampler.mean(names_a_true_action(texts, references))
-    outputs = pd.DataFrame({"image_id": image_ids, "references": [" | ".join(group) for group in references], **ways})
-    return Outcome(paired_table(draws), outputs, {name: len(changed) for name, changed in debiased.items()})
+    answers = {"image_id": image_ids, "references": [" | ".join(group) for group in references], **ways}
+    return paired_table(draws), pd.DataFrame(answers)

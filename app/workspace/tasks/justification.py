@@ -9,7 +9,7 @@ from analysis.tasks.examples import Question, questions_of
 from analysis.tasks.scores import Resampler, paired_table
 from app.workspace.tasks.bench import Bench, Recipe
 from app.workspace.tasks.outcome import Outcome
-from dic_models.events.evaluation import JUDGES
+from dic_models.events.card import JUDGES
 from dic_models.events.words import common_words
 from dic_models.tasks.cards import JustifierCard
 from dic_models.tasks.justifier import Justifier
@@ -31,11 +31,11 @@ def compare_pictures(bench: Bench, model: str, split: str, erase: bool) -> Outco
     questions = questions_of(held_out)
     part = bench.part(held_out, questions)
     original = load_scenes(part, part.ids)
-    debiased = {name: bench.debiased(part, judge, erase) for name, judge in JUDGES.items()}
-    ways = {"original": original} | {f"{name}-debiased": original | changed for name, changed in debiased.items()}
+    debiased = {judge: bench.debiased(part, judge, erase) for judge in JUDGES}
+    ways = {"original": original} | {f"{name}-debiased": original | found.scenes for name, found in debiased.items()}
     outputs, draws = pd.DataFrame(questions).drop(columns="choices"), {}
     resampler = Resampler(outputs["image_id"].tolist())
     for way, scenes in ways.items():
         outputs[way] = justifier.choose([scenes[asked.image_id] for asked in questions], questions, bench.progress)
         draws[way] = {"accuracy": resampler.mean((outputs[way] == outputs["label"]).to_numpy())}
-    return Outcome(paired_table(draws), outputs, {name: len(changed) for name, changed in debiased.items()})
+    return Outcome(paired_table(draws), outputs, debiased, bench.provenance([model], split, erase))

@@ -31,4 +31,4 @@ def test_prompts_group_a_persons_events_and_some_intents_are_learnt_without_thei
     assert [len(prompt.targets) for prompt in event_prompts(events)] == [2, 1]
     intents = [prompt.text for prompt in lessons(events, seed=0) if prompt.targets == ("greet",)]
     assert len(intents) == 150
-    assert 0.6 < np.mean(["waves" in text for text in intents]) < 0.9
+    assert 0.35 < np.mean(["waves" in text for text in intents]) < 0.65

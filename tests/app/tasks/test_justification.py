@@ -1,0 +1,55 @@
+import shutil
+from functools import partial
+
+import pytest
+
+from analysis.errors import CapLensError
+from dic_models.storage import write_settings
+from dic_models.tasks.cards import JustifierCard
+from tests.analysis.tasks.world import write_vcr
+
+
+@pytest.fixture(scope="module")
+def trained(place):
+    with pytest.MonkeyPatch.context() as patch:
+        small = partial(JustifierCard, width=32, layers=1, dropout=0)
+        patch.setattr("app.workspace.tasks.justification.JustifierCard", small)
+        place.run("tasks", "train-justifier", place.vcr, "--epochs", 15, "--batch", 16, "--learning-rate", 0.005)
+
+
+def test_it_learns_rationales_that_only_the_tagged_region_can_tell(place, trained):
+    scores, record = place.scores("justify", place.vcr)
+    assert [way for way, _ in scores] == ["original", "f_i-debiased", "f_R-debiased"]
+    assert record["items"] == 64
+    assert scores["original", "accuracy"]["value"] > 85  # Chance is 25, and ignoring the tag gives 62.
+
+
+def test_each_row_of_table_4_sees_its_own_pictures(place, trained, monkeypatch):
+    removed = {"robust": ["person"], "p_intervened": []}
+    monkeypatch.setattr("dic_models.events.scorers.EventScorers.confounders", lambda *given: removed[given[3]])
+    scores, record = place.scores("justify", place.vcr)
+    assert (record["altered"], record["scorers"], record["removal"]) == (
+        {"f_i": 0, "f_R": 32},
+        "visualcomet",
+        "dropped",
+    )
+    assert scores["f_i-debiased", "accuracy"]["change"] == 0
+    assert scores["f_R-debiased", "accuracy"]["change_high"] < 0
+
+
+def test_a_folder_without_its_metadata_is_refused_by_record(place, tmp_path):
+    folder = write_vcr(tmp_path, train=1, val=1)
+    for metadata in tmp_path.glob("vcr1images/*/*.json"):
+        metadata.unlink()
+    with pytest.raises(CapLensError, match=r"no metadata file for train/train_00\.01\.000@0\.png"):
+        place.run("tasks", "train-justifier", folder)
+
+
+def test_a_still_that_the_scorers_were_trained_on_is_left_out(place, trained, tmp_path):
+    folder = write_vcr(tmp_path, train=1, val=2)
+    with (folder / "val.jsonl").open("a") as val:
+        val.write((folder / "train.jsonl").read_text())
+    (folder / "train.jsonl").unlink()
+    card = JustifierCard.read(model := shutil.copytree(place.workspace.root / "tasks/justifier", tmp_path / "model"))
+    write_settings(model, card.model_copy(update={"training_pictures": {}}))
+    assert place.scores("justify", folder, "--model", model)[1]["items"] == 4

@@ -1,0 +1,46 @@
+"""The event scorers on VisualCOMET, whose events are sentences."""
+
+import numpy as np
+import pytest
+
+from analysis.errors import CapLensError
+from app.workspace.inspection import search_events, suspect
+from app.workspace.models import load_event_scorers, load_extractor
+from dic_models.events.inputs import object_views
+from dic_models.events.scorers import LINE_UP
+
+
+@pytest.fixture(scope="module")
+def seen(place):
+    val = place.workspace.dataset("visualcomet").split("val")
+    regions = load_extractor(place.workspace)([val.picture(image_id, annotated=True) for image_id in val.pictured])
+    return load_event_scorers(place.workspace), regions, [val.references_of(image_id) for image_id in val.pictured]
+
+
+@pytest.mark.parametrize("estimate", ["p_observed", "p_intervened"])
+def test_every_training_event_is_a_candidate_and_a_true_action_comes_first(place, seen, estimate):
+    scorers, pictures, events = seen
+    assert set(scorers.card.events) == set(place.workspace.dataset("visualcomet").split("train").references["caption"])
+    guesses = [scorers.likeliest(regions, estimate).split()[2] for regions in pictures]
+    assert np.mean([guess in " ".join(true) for guess, true in zip(guesses, events, strict=True)]) > 0.9  # Chance: 0.44
+
+
+def test_an_objects_estimate_is_its_probability_in_a_line_up(seen):
+    scorers, [regions, *_], _ = seen
+    share = scorers.probabilities("p_observed", list(object_views(regions).values()))[:, 3]
+    expected = share / (share + (LINE_UP - 1) / len(scorers.card.events))
+    np.testing.assert_allclose(scorers.objects(regions, scorers.card.events[3])["p_observed"], expected, rtol=0.02)
+    assert scorers.objects(regions.without(regions.labels), scorers.card.events[3]).empty
+
+
+def test_a_candidate_a_new_sentence_or_a_word_may_be_inspected(seen):
+    scorers, [regions, *_], _ = seen
+    assert suspect(scorers, regions).word == scorers.events(regions).index[0]
+    typed = suspect(scorers, regions, " A stranger  is eating")
+    assert (typed.word, typed.followed, typed.source, len(typed.objects)) == ("A stranger is eating", "eat", "", 2)
+    assert suspect(scorers, regions, "woman").source
+    with pytest.raises(CapLensError, match="Use a sentence in the words of visualcomet"):
+        suspect(scorers, regions, "xylophone")
+    found = search_events(scorers, regions, "SLOW riding")
+    assert sorted(found.index) == ["person1 is riding slowly", "person2 is riding slowly"]
+    assert search_events(scorers, regions, "(").empty

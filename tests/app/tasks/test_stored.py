@@ -1,0 +1,57 @@
+"""What the first release of the tasks stored. Never write these again: every release must open them as they are."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+
+from analysis.errors import CapLensError
+from analysis.progress import silent
+from analysis.readers.datasets import read_dataset
+from analysis.tasks.examples import events_of, questions_of
+from app.workspace.tasks.bench import Bench, Recipe
+from app.workspace.workspace import Workspace
+from dic_models.events.scorers import EventScorers
+from dic_models.regions.extractor import Extractor
+from dic_models.storage import SETTINGS
+from dic_models.tasks.cards import JustifierCard
+from dic_models.tasks.fitting import fit
+from dic_models.tasks.justifier import Justifier
+
+STORED = Path(__file__).parent / "stored"
+
+
+def test_a_version_1_generator_and_justifier_still_know_their_tasks(place):
+    scores, _ = place.scores("events", "visualcomet", "--model", STORED / "generator-v1", "--no-meteor")
+    assert scores[str(STORED / "generator-v1"), "true action named"]["value"] > 95
+    scores, _ = place.scores("justify", place.vcr, "--model", STORED / "justifier-v1")
+    assert scores["original", "accuracy"]["value"] > 85
+
+
+def test_a_version_1_run_resumes_and_a_newer_one_is_refused(place, tmp_path):
+    folder = shutil.copytree(STORED / "stopped-v1", tmp_path / "run")
+    card = JustifierCard.read(folder)
+    bench = Bench(place.workspace, read_dataset(place.vcr), None, silent, print)
+    courses = bench.courses(Recipe(card.epochs, card.batch, card.learning_rate, card.seed, card.examples), questions_of)
+    [last] = fit(Justifier(card), *courses, folder)
+    assert JustifierCard.read(folder).val_losses[1:] == (last,)
+    (folder / SETTINGS).write_text(json.dumps(card.model_dump() | {"version": 2}))
+    with pytest.raises(CapLensError, match="has format version 2"):
+        JustifierCard.read(folder)
+
+
+def test_version_2_event_scorers_score_sentences(place):
+    scorers = EventScorers.load(STORED / "events-v2", Extractor.identity, torch.device("cpu"))
+    val = place.workspace.dataset("visualcomet").split("val")
+    [regions] = Extractor(place.workspace.root / "features", torch.device("cpu"))([val.picture(val.pictured[0], True)])
+    assert scorers.likeliest(regions).split()[2] in " ".join(val.references_of(val.pictured[0]))
+    assert len(scorers.objects(regions, "person1 is riding slowly").dropna()) == 2
+
+
+def test_a_version_1_workspace_keeps_intents_and_questions(tmp_path):
+    workspace = Workspace(shutil.copytree(STORED / "workspace-v1", tmp_path / "workspace"))
+    assert [len(event.intents) for event in events_of(workspace.dataset("visualcomet"))] == [1, 1]
+    question = questions_of(workspace.dataset("vcr1annots"))[0]
+    assert (question.query, len(question.choices)) == ("Is person1 busy ? Yes .", 4)

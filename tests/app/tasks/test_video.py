@@ -1,0 +1,28 @@
+import json
+
+import pytest
+
+from analysis.errors import CapLensError
+from app.cli.data import add
+from app.cli.sweep import evaluate
+from app.cli.train import train
+from tests.analysis.tasks.world import write_vatex
+
+
+def test_a_captioner_learns_vatex_from_clip_features_and_is_audited(workspace, tmp_path, capsys):
+    folder = write_vatex(tmp_path / "vatex", training=24, validation=4, public_test_english=20)
+    features, results = [folder / "features"], tmp_path / "results.json"
+    add(folder)
+    (triples := tmp_path / "triples.csv").write_text("subject,relation,object,weight\nperson,AtLocation,room,3\n")
+    train("vatex", variant="ud-dic", name="video", conceptnet=triples, features=features, epochs=6, batch_pictures=6)
+    capsys.readouterr()
+    evaluate("vatex", "video", features=features, out=results, as_json=True)
+    audit = json.loads(capsys.readouterr().out)["models"]["video"]
+    assert audit["images"] == 20
+    assert audit["metrics"]["action_accuracy"]["value"] > 0.9  # Chance is 0.25.
+    listed = [entry["videoID"] for entry in json.loads((folder / "vatex_public_test_english_v1.0.json").read_text())]
+    assert [entry["image_id"] for entry in json.loads(results.read_text())] == listed
+
+    (folder / f"features/{listed[3]}.npy").unlink()
+    with pytest.raises(CapLensError, match=listed[3]):
+        evaluate("vatex", "video", features=features)
