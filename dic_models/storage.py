@@ -66,5 +66,5 @@ def require_extractor(folder: Path, trained_with: str, given: str) -> None:
     if given != trained_with:
         raise CapLensError(
             f"The model {folder.name} was trained on features from {trained_with}, and these are from {given}. "
-            "Train it again on these features."
+            "Run it on the features that it knows (`caplens evaluate` takes --features), or train it again on these."
         )

@@ -58,17 +58,22 @@ def open_features(paths: Sequence[Path], cache: Path, progress: Progress = silen
     A TSV file is read through once, to check it and note where its rows start; `cache` keeps those notes.
     """
     places: dict[str, tuple[str, Callable[[], Features]]] = {}
-    kinds = set()
+    kinds, widths = set(), {}
     for file in (file for path in paths for file in _files(path)):
         kinds.add("clip" if file.suffix.lower() == ".npy" else "bottom-up")
         if read := {".npz": _read_regions, ".npy": _read_clips}.get(file.suffix.lower()):
             places[clean_id(file.stem)] = str(file), partial(read, file)
         else:
-            for image_id, row in index_rows(file, cache, progress).items():
+            rows = index_rows(file, cache, progress)
+            widths[file] = read_row(file, next(iter(rows.values()))).vectors.shape[1]
+            for image_id, row in rows.items():
                 places[image_id] = f"{file}, line {row.line},", partial(read_row, file, row)
     source = " with ".join(map(str, paths))
     if len(kinds) > 1:
         raise CapLensError(f"{source} mixes pictures' regions with videos' clips (.npy). Give one kind.")
+    if len(set(widths.values())) > 1:
+        listed = ", ".join(f"{file.name} is {width:,} wide" for file, width in widths.items())
+        raise CapLensError(f"The files of features differ: {listed}. Use the features of one extractor.")
     _, first = next(iter(places.values()))
     return FeatureFiles(source, kinds.pop(), first().vectors.shape[1], places)
 

@@ -24,8 +24,8 @@ class Contrast(NamedTuple):
         return Estimate(value=self.value, low=self.value - half, high=self.value + half)
 
     def p(self, null: float) -> float:
-        """Two-sided. With no spread at all, as when no run ever errs, nothing is tested."""
-        return float(2 * stats.t.sf(abs(self.value - null) / self.error, self.freedom)) if self.error else np.nan
+        """Two-sided. With no spread to speak of, as when no run ever errs, nothing is tested."""
+        return float(2 * stats.t.sf(abs(self.value - null) / self.error, self.freedom)) if self.error > 1e-4 else np.nan
 
 
 def summarise(recipe: dict[str, str], runs: Sequence[Run], draws: Draws, images: int) -> Sweep:

@@ -73,8 +73,8 @@ def train(
 
     with opened(workspace, dataset, features, device) as splits:
         card = plan(splits, Recipe(preset, epochs, learning_rate, batch_pictures, conceptnet, detect), variant, seed)
-        folder = out or model_folder(splits.workspace, name or f"{variant}-seed{seed}")
-        follow(splits, folder.name, run(splits, card, folder))
+        folder = out or model_folder(splits.workspace, name or f"{variant.replace('/', '-')}-seed{seed}")
+        follow(splits, folder, run(splits, card, folder))
     if splits.processes.leads:
         print(folder)
 
@@ -109,7 +109,10 @@ def reinforce(
             hallucination_penalty=hallucination_penalty,
         )
         folder = out or model_folder(splits.workspace, name or f"{start.name}-scst")
-        follow(splits, folder.name, run(splits, plan_self_critical(splits, recipe, start), folder, start))
+        card = plan_self_critical(splits, recipe, start)
+        if splits.processes.leads and card.self_critical and (penalty := card.self_critical.hallucination_penalty):
+            warn(f"The reward is CIDEr-D, less {penalty} for naming an absent object. The paper's has no such penalty.")
+        follow(splits, folder, run(splits, card, folder, start))
     if splits.processes.leads:
         print(folder)
 
@@ -130,8 +133,21 @@ def opened(workspace: Path | None, dataset: str, features: list[Path] | None, de
             yield Splits(home, images, features or [], processes, progress)
 
 
-def follow(splits: "Splits", name: str, epochs: Iterable["Epoch"]) -> None:
-    for epoch in epochs:
+def follow(splits: "Splits", folder: Path, epochs: Iterable["Epoch"]) -> None:
+    """Run the epochs, and say how each went and which one's weights are kept."""
+    from dic_models.captioning.card import Card
+
+    def say(card: Card, what: str, place: int) -> None:
+        epoch = card.history[place]
+        training = f"loss {epoch.loss:.3f}" if epoch.reward is None else f"reward {100 * epoch.reward:.1f}"
+        warn(
+            f"{folder.name} {what} {place + 1} of {card.epochs}: {training}, val CIDEr-D {100 * epoch.val_cider_d:.1f}"
+        )
+
+    for _ in epochs:
         if splits.processes.leads:
-            training = f"loss {epoch.loss:.3f}" if epoch.reward is None else f"reward {100 * epoch.reward:.1f}"
-            warn(f"{name} finished an epoch: {training}, val CIDEr-D {100 * epoch.val_cider_d:.1f}")
+            say(card := Card.read(folder), "finished epoch", len(card.history) - 1)
+    if splits.processes.leads and (kept := (card := Card.read(folder)).kept) is not None:
+        say(card, "keeps epoch", kept)
+        if (start := max(epoch.val_cider_d for epoch in card.history)) > card.history[kept].val_cider_d:
+            warn(f"Its starting model did better on val, with {100 * start:.1f}. Try a lower --learning-rate.")

@@ -73,7 +73,7 @@ def add_results(workspace: Workspace, dataset: str, files: Mapping[str, Path], o
         check_name(model)
         if model in (*taken_names(workspace), HUMAN, REFERENCES):
             raise CapLensError(
-                f"{path} cannot be named {model!r}, which is a checkpoint or baseline. Name it otherwise."
+                f"{path} cannot be named {model!r}, which is a checkpoint or baseline. Name it otherwise, as NAME=FILE."
             )
         if model in present and not overwrite:
             raise CapLensError(

@@ -19,10 +19,10 @@ from app.workspace.trained import SWEEP, sweep_folder
 from app.workspace.training import Recipe, model_folder, plan, plan_self_critical, run
 from dic_models.captioning.captioner import load_decoder
 from dic_models.captioning.card import Card, Epoch
-from dic_models.captioning.config import BALANCED, VARIANTS, preset_named
+from dic_models.captioning.config import BALANCED, VARIANTS, preset_named, spelled
 from dic_models.training.loop import check_folder
 
-Follow = Callable[[str, Iterator[Epoch]], None]
+Follow = Callable[[Path, Iterator[Epoch]], None]
 
 
 def run_sweep(
@@ -36,7 +36,7 @@ def run_sweep(
     follow: Follow,
 ) -> Sweep:
     """Every variant's first seed comes before any second one, so that a whole table exists early."""
-    cards = {variant.lower(): plan(splits, recipe, variant, 0) for variant in variants}
+    cards = {spelled(variant): plan(splits, recipe, variant, 0) for variant in variants}
     jobs = [
         (
             variant,
@@ -52,12 +52,12 @@ def run_sweep(
     for _, card, model in jobs:
         check_folder(card, model)
     for variant, card, model in jobs:
-        follow(model.name, run(splits, card, model))
+        follow(model, run(splits, card, model))
         if self_critical:
             start, model = model, model.with_name(f"{model.name}-scst")
             # With a penalty on hallucination, CHAIR would no longer test the paper's claims.
             later = replace(recipe, epochs=None, learning_rate=None, hallucination_penalty=0)
-            follow(model.name, run(splits, plan_self_critical(splits, later, start), model, start))
+            follow(model, run(splits, plan_self_critical(splits, later, start), model, start))
         splits.part(split)  # Every process helps to extract it.
         if splits.processes.leads:
             sweep = _record(splits, folder, sweep, variant, model, split)

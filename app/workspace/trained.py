@@ -46,7 +46,7 @@ def checkpoint_table(cards: Mapping[str, Outline]) -> Table:
             "Training": "cross-entropy" + ", then self-critical" * bool(card.self_critical),
             "Epochs": str(card.epochs) if card.finished else f"{len(card.history)} of {card.epochs} so far",
             "Seed": card.seed,
-            "Best val CIDEr-D": max((100 * epoch.val_cider_d for epoch in card.history), default=float("nan")),
+            "Val CIDEr-D": None if card.kept is None else 100 * card.history[card.kept].val_cider_d,
         }
         for model, (card, pictures) in cards.items()
     ]

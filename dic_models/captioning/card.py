@@ -39,3 +39,9 @@ class Card(Settings):
     @property
     def finished(self) -> bool:
         return len(self.history) == self.epochs
+
+    @property
+    def kept(self) -> int | None:
+        """The place in `history` of the epoch whose weights are stored: the best on val of the last stage."""
+        stage = range(self.schedule.epochs if self.self_critical else 0, len(self.history))
+        return max(reversed(stage), key=lambda place: self.history[place].val_cider_d, default=None)

@@ -107,17 +107,22 @@ PRESETS = {
 }
 
 
+def spelled(name: str) -> str:
+    """The paper writes UD-BD/S."""
+    return name.lower().replace("/", "-")
+
+
 def variant_named(name: str) -> Variant:
     """
-    >>> variant_named("UD-BD").expectations, variant_named("ud-balanced").gender_balanced
-    (('D',), True)
+    >>> variant_named("UD-BD/S").expectations, variant_named("ud-balanced").gender_balanced
+    (('S',), True)
     """
-    row = name.lower().removesuffix(BALANCED)
+    row = spelled(name).removesuffix(BALANCED)
     if row not in VARIANTS:
         raise CapLensError(
             f"There is no variant {name!r}. Use one of {', '.join(VARIANTS)}; each can end in {BALANCED}."
         )
-    return replace(VARIANTS[row], gender_balanced=row != name.lower())
+    return replace(VARIANTS[row], gender_balanced=row != spelled(name))
 
 
 def name_of(variant: Variant) -> str:

@@ -46,6 +46,6 @@ def usable_split(dataset: Dataset, split: str, pictured: bool = True) -> Dataset
     described = set(whole.references["image_id"])
     usable = [image_id for image_id in (whole.pictured if pictured else whole.images.index) if image_id in described]
     if not usable:
-        needs = "both a picture and a reference" if pictured else "a reference"
+        needs = "both a picture and a reference. Add its pictures, or give --features" if pictured else "a reference"
         raise CapLensError(f"No image in the {split} split of {dataset.name} has {needs}.")
     return whole.subset(usable)

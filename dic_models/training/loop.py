@@ -22,6 +22,13 @@ from dic_models.training.optimiser import build_optimiser, load_progress, save_p
 from dic_models.training.steps import Stepper
 
 RESUME = "resume.safetensors"
+_SETTINGS = {
+    "schedule": "schedule (--epochs, --learning-rate, --batch-pictures)",
+    "self_critical": "self-critical schedule",
+    "vocabulary": "vocabulary (from the references and --conceptnet)",
+    "training_boxes": "kind of boxes (--detect)",
+    "training_pictures": "set of training pictures",
+}
 
 
 def train(
@@ -59,13 +66,13 @@ def train(
         elif processes.leads:
             initialise(decoder, training.sample(card.seed), card.seed)
         if processes.leads:
-            _record(folder, card, history, decoder if start else None)
+            _record(folder, card, history, None)
     stepper = Stepper(objective, processes.averaging(decoder), training.store, processes)
     for number in range(len(history) - earlier, objective.schedule.epochs):
         report = partial(progress, f"Epoch {number + 1} of {objective.schedule.epochs}")
         loss, reward = stepper.epoch(optimiser, card.seed, number, report)
         score = _validate(card, decoder, validation, processes)
-        best = all(score >= epoch.val_cider_d for epoch in history)
+        best = all(score >= epoch.val_cider_d for epoch in history[earlier:])
         history.append(Epoch(loss=loss, val_cider_d=score, reward=reward if card.self_critical else None))
         if processes.leads:
             _record(folder, card, history, decoder if best else None)
@@ -85,8 +92,8 @@ def check_folder(card: Card, folder: Path) -> bool:
     changed = [name for name, value in card if name not in ("history", "version") and value != getattr(stored, name)]
     if changed:
         raise CapLensError(
-            f"{folder} holds a run with another {' and '.join(changed).replace('_', ' ')}. "
-            "Give this run a new --name, or delete that folder."
+            f"{folder} holds a run with another {' and '.join(_SETTINGS.get(name, name) for name in changed)}. "
+            "Repeat its options to resume it, or give this run a new --name."
         )
     return stored.finished
 

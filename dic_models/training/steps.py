@@ -54,8 +54,8 @@ class Stepper:
             norm = nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM)
             if not np.isfinite([results[-1][0], norm.item()]).all():
                 raise CapLensError(
-                    f"The loss or its gradient became NaN or infinite in epoch {number + 1}. The best weights so far "
-                    "are untouched; train again under a new --name with a lower --learning-rate."
+                    f"The loss or its gradient became NaN or infinite in epoch {number + 1}. Any earlier epoch's "
+                    "weights are untouched; train again under a new --name with a lower --learning-rate."
                 )
             set_learning_rate(optimiser, schedule, number + start / len(order))
             optimiser.step()

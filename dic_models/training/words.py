@@ -49,8 +49,8 @@ def _triples(training: Dataset, weights: Mapping[Triple, float], scale: float) -
         )
     if wanted > len(weights):
         raise CapLensError(
-            f"This variant needs {wanted:,} triples, and only {len(weights):,} link two frequent words of "
-            f"{training.name}. Give all of ConceptNet with --conceptnet."
+            f"A larger dictionary needs {wanted:,} triples, and only {len(weights):,} link two frequent words "
+            f"of {training.name}. Give all of ConceptNet with --conceptnet."
         )
     # Many weights tie. A checksum breaks the ties without favouring the start of the alphabet.
     ranked = sorted(weights, key=lambda triple: (-weights[triple], zlib.crc32(" ".join(triple).encode()), triple))

@@ -69,7 +69,8 @@ def test_a_resumed_run_ends_as_an_unbroken_one(started, tmp_path):
     assert (tmp_path / "broken" / WEIGHTS).read_bytes() == (tmp_path / "whole" / WEIGHTS).read_bytes()
 
 
-def test_the_first_weights_stay_if_no_epoch_beats_them(started, tmp_path, monkeypatch):
+def test_the_new_model_is_self_critical_even_if_val_prefers_its_start(started, tmp_path, monkeypatch):
     monkeypatch.setattr("dic_models.training.loop._validate", lambda *_: -1.0)
     list(reinforced(started, tmp_path, replace(SCHEDULE, epochs=1)))
-    assert (tmp_path / WEIGHTS).read_bytes() == (started[0] / WEIGHTS).read_bytes()
+    assert (tmp_path / WEIGHTS).read_bytes() != (started[0] / WEIGHTS).read_bytes()
+    assert Card.read(tmp_path).kept == 5

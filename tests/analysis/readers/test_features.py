@@ -51,6 +51,9 @@ def test_another_width_a_nan_a_missing_image_and_a_gzip_are_named(tmp_path):
         files.read("7")
     with pytest.raises(CapLensError, match="no features for 1 record of 2, such as '8'"):
         files.require(["7", "8"])
+    (tmp_path / "more.tsv").write_text(bottom_up_row(42, VECTORS[:, :8]))
+    with pytest.raises(CapLensError, match=r"more\.tsv is 8 wide"):
+        opened(tmp_path)
     (tmp_path / "features.tsv").write_bytes(gzip.compress(ROWS.encode()))
     with pytest.raises(CapLensError, match="Unpack it first"):
         opened(tmp_path)

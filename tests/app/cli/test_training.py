@@ -69,7 +69,7 @@ def test_a_sweep_grows_resumes_and_keeps_its_settings(pets, command, workspace):
     sweep = "sweep", *pets, "--variant", "ud", "--epochs", 4
     assert command(*sweep, "--seeds", 1)[0] == 0
     status, table, log = command(*sweep, "--variant", "UD-BD", "--seeds", 2)
-    assert (status, log.count("finished an epoch"), log.count("sweep-ud-seed0")) == (0, 12, 0)
+    assert (status, log.count("finished epoch"), log.count("sweep-ud-seed0 finished")) == (0, 12, 0)
     assert "The backdoor adjustment helps" in table
     done = Sweep.open(workspace.root / "sweeps/sweep/sweep.json")
     assert [run.name for run in done.runs] == ["ud-seed0", "ud-seed1", "ud-bd-seed0", "ud-bd-seed1"]
@@ -98,7 +98,7 @@ def test_a_killed_run_resumes_to_the_same_weights(pets, command, tmp_path):
         while process.poll() is None and not (tmp_path / "killed" / RESUME).exists():
             time.sleep(0.01)
         process.kill()
-    assert 0 < command(*arguments, tmp_path / "killed")[2].count("finished an epoch") < 8
+    assert 0 < command(*arguments, tmp_path / "killed")[2].count("finished epoch") < 8
     command(*arguments, tmp_path / "whole")
     for name in (WEIGHTS, "checkpoint.json"):
         assert (tmp_path / "killed" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
