@@ -8,7 +8,7 @@ import pandas as pd
 from analysis.causal.associations import CANNOT_TELL, EXPLAINED, REMAINS, Associations
 from analysis.charts.chart import Cell, Chart, Table
 from analysis.charts.cooccurrence import SHOWN_OBJECTS
-from analysis.charts.heatmap import Shading, heatmap
+from analysis.charts.heatmap import Shading, heatmap, is_wide
 
 SHOWN_WORDS = 16
 SIGNS = {REMAINS: "", EXPLAINED: "†", CANNOT_TELL: "?"}
@@ -50,7 +50,9 @@ def associations_chart(
         "Bold: the association, for or against, remains; †: explained away; ?: cannot tell; unmarked: none to explain."
     )
     reading = f"{ESTIMATES[estimate]} {marks}"
-    return Chart(f"{estimate} for objects X and {family} words Y", reading, cells, found.provenance, spec, wide=True)
+    return Chart(
+        f"{estimate} for objects X and {family} words Y", reading, cells, found.provenance, spec, is_wide(axes)
+    )
 
 
 def spurious_table(found: Associations, family: str | None = None, top: int = 15) -> Table:

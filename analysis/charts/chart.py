@@ -49,8 +49,10 @@ class Chart(Exhibit):
     wide: bool = False
     print_height: int | None = None
 
-    def vega_lite(self) -> dict[str, Any]:
+    def vega_lite(self, legend_room: str = "width + 40") -> dict[str, Any]:
+        """`legend_room` is a Vega expression for the pixels that a row of the models' legend may fill."""
         spec = self.spec.to_dict(validate=False)
+        spec["params"] = [*spec.get("params", []), {"name": "legend_room", "expr": legend_room}]
         spec["config"] = _config()
         spec["description"] = f"{self.title}. {self.reading}"
         if "mark" in spec or "layer" in spec:
@@ -120,7 +122,7 @@ def by_model(
     names = list(styles)
     entry = min(LEGEND_LABEL, 6 * max(map(len, names), default=0)) + 30
     legend = alt.Legend(
-        title=None, orient=side, columns=alt.ExprRef(f"clamp(floor((width + 40) / {entry}), 1, {len(names)})")
+        title=None, orient=side, columns=alt.ExprRef(f"clamp(floor(legend_room / {entry}), 1, {len(names)})")
     )
     shapes = alt.Scale(domain=names, range=[style.shape for style in styles.values()])
     channels: dict[str, Any] = {"color": model_colour(styles, column, legend)}
@@ -156,6 +158,7 @@ def _config() -> dict[str, Any]:
     return {
         "view": {"stroke": None},
         "axis": text | {"gridColor": FAINT, "domainColor": GREY, "tickColor": GREY, "titlePadding": 8},
+        "axisY": {"labelFlush": False},  # Streamlit's theme would push the top label off its row.
         "legend": text | legend | {"layout": {"anchor": "middle", "offset": 10}},
         "header": text,
         "text": {"color": INK, "fontSize": 12},

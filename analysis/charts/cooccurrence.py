@@ -6,7 +6,7 @@ import pandas as pd
 
 from analysis.audit.report import REFERENCES
 from analysis.charts.chart import Chart
-from analysis.charts.heatmap import Shading, heatmap
+from analysis.charts.heatmap import Shading, heatmap, is_wide
 from analysis.charts.view import View
 
 HEATMAP_FAMILIES = ("action", "gender", "attribute", "object")
@@ -64,7 +64,7 @@ def cooccurrence_chart(
     whose = "the references" if source == REFERENCES else source
     title = f"Objects and {'other objects' if family == 'object' else family + ' words'}"
     title += f": {whose} minus the references" if minus else f" in {whose}" + "'s captions" * (source != REFERENCES)
-    return Chart(title, _reading(cells, family, measure, minus), cells, view.provenance, spec, wide=True)
+    return Chart(title, _reading(cells, family, measure, minus), cells, view.provenance, spec, is_wide(axes))
 
 
 def _cells(rows: pd.DataFrame, measure: str, minus: bool) -> pd.DataFrame:

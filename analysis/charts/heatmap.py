@@ -11,6 +11,7 @@ import pandas as pd
 from analysis.charts.chart import FAINT, GREY, INK, UNSEEN, pick
 
 ROW_PIXELS, WIDEST_CELL = 23, 110
+NARROW = 10  # The most cells across that can be read in one column of a paper.
 # Each fades to the page's own colour, light or dark.
 SEQUENTIAL = ["rgba(75,79,196,0.06)", "rgba(75,79,196,1)"]
 # Teal and brown: told apart by colour-blind readers, and not the colours of a gender.
@@ -78,6 +79,15 @@ def heatmap(
         grid.mark_text(fontSize=size, fontWeight=weight, color=ink, aria=False).encode(text="label:N"),
         grid.mark_rect(color=UNSEEN, cursor="pointer").encode(tooltip=hover).add_params(pick(down, across)),
     ).properties(height=ROW_PIXELS * len(rows))
+
+
+def is_wide(axes: Mapping[str, Sequence[str]]) -> bool:
+    """
+    >>> is_wide({"object": "abcdefghijk", "word": "ab"}), is_wide({"word": "ab", "object": "abcdefghijk"})
+    (False, True)
+    """
+    _, across = axes.values()
+    return len(across) > NARROW
 
 
 def _levels(values: pd.Series, shading: Shading) -> tuple[pd.Series, alt.Scale, pd.Series]:

@@ -17,6 +17,7 @@ from analysis.charts.chart import INK, UNSEEN, Chart
 COLUMN_INCHES = 3.25
 WIDE_INCHES = 6.875
 PIXELS_PER_INCH = 120  # The charts' 12-pixel text prints at 7.2 points.
+AXIS_PIXELS = 90  # Left for the labels beside a plot, under which its legend is centred.
 PNG_DPI = 600
 FONT = "Liberation Sans, Arial, Helvetica, sans-serif"  # vl-convert carries the first, and all three measure the same.
 SVG = "http://www.w3.org/2000/svg"
@@ -68,7 +69,8 @@ def _sized(chart: Chart, per_inch: int, unit: str = "") -> str:
 @lru_cache(maxsize=64)
 def _drawn(chart: Chart) -> str:
     title = {"text": textwrap.wrap(chart.title, int(_inches(chart) * 17)), "fontSize": 13, "frame": "bounds"}
-    spec: dict[str, Any] = chart.vega_lite()
+    # A file is laid out once, so a legend that wrapped to the fitted width would lose its last rows.
+    spec: dict[str, Any] = chart.vega_lite(legend_room=f"{_inches(chart) * PIXELS_PER_INCH - AXIS_PIXELS}")
     spec |= {"background": "white", "padding": 3, "title": title | {"offset": 8}}
     spec["config"] |= {"font": FONT, "aria": False}
     if "autosize" in spec:

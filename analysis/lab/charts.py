@@ -53,7 +53,7 @@ def estimates_chart(world: World, run: Run | None, styles: Mapping[str, Style]) 
             f"{world.context} to those with one, and would have no length if the {world.context} did not sway it."
         )
     spec = alt.layer(*layers).properties(height=ROW_PIXELS * len(names))
-    return Chart("The true P(Y|do(X)) and its estimates", reading, data, _provenance(world, run), spec, wide=True)
+    return Chart("The true P(Y|do(X)) and its estimates", reading, data, _provenance(world, run), spec)
 
 
 def accuracy_chart(run: Run, styles: Mapping[str, Style]) -> Chart:
@@ -75,7 +75,7 @@ def accuracy_chart(run: Run, styles: Mapping[str, Style]) -> Chart:
         f"the association are the {(~run.usual).sum()} scenes of “{second}” with a {context} or “{first}” with none."
     )
     title = "Accuracy with and against the association"
-    return Chart(title, reading, data, _provenance(run.world, run), spec, wide=True)
+    return Chart(title, reading, data, _provenance(run.world, run), spec)
 
 
 def strength_chart(runs: Sequence[Run], styles: Mapping[str, Style]) -> Chart:
@@ -97,7 +97,7 @@ def strength_chart(runs: Sequence[Run], styles: Mapping[str, Style]) -> Chart:
     ]
     spec = alt.layer(*layers).resolve_scale(color="independent", shape="independent").properties(height=260)
     reading = "A mark for each run, and a line through each decoder's mean over seeds. A coin would get 50."
-    return Chart(f"Accuracy by strength, {runs[0].world.tie} runs", reading, data, _made_from(runs), spec, wide=True)
+    return Chart(f"Accuracy by strength, {runs[0].world.tie} runs", reading, data, _made_from(runs), spec)
 
 
 def runs_table(runs: Sequence[Run], styles: Mapping[str, Style]) -> Table:

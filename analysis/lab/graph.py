@@ -70,7 +70,7 @@ def graph_chart(world: World) -> Chart:
         .mark_rect(filled=False, stroke=GREY, cornerRadius=8)
         .encode(alt.X("left:Q", axis=None), alt.Y("top:Q", axis=None), x2="right:Q", y2="bottom:Q"),
         boxes.mark_text(dy=-9, fontWeight=600, fontSize=13, color=INK).encode(text="name:N"),
-        boxes.mark_text(dy=10, color=INK).encode(text="meaning:N"),
+        boxes.mark_text(dy=10, fontSize=11, color=INK).encode(text="meaning:N"),
         *(
             alt.Chart(pd.DataFrame({"x": [x], "y": [39]}))
             .mark_text(text=edges["how"][edge].split("\n"), align=align, color=INK)
@@ -84,4 +84,4 @@ def graph_chart(world: World) -> Chart:
     )
     data = edges.assign(how=edges["how"].str.replace("\n", " "))
     spec = alt.layer(*layers).properties(height=HEIGHT)
-    return Chart("The causal graph", reading, data, {"scenes": world.name}, spec, wide=True)
+    return Chart("The causal graph", reading, data, {"scenes": world.name}, spec)

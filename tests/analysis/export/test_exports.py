@@ -4,18 +4,21 @@ import re
 import shutil
 import subprocess
 import zipfile
+from dataclasses import replace
 
+import altair as alt
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageColor
 from pypdf import PdfReader
 
 from analysis.audit.report import Report
 from analysis.charts import bias
-from analysis.charts.chart import Cell, Table
+from analysis.charts.chart import Cell, Chart, Table, by_model
 from analysis.charts.cooccurrence import cooccurrence_chart
+from analysis.charts.palette import model_styles
 from analysis.charts.view import View
 from analysis.export.figures import chart_pdf, chart_png, chart_svg
 from analysis.export.folder import report_zip
@@ -40,10 +43,18 @@ def records_its_making(text):
 
 
 def test_a_pdf_is_one_column_or_two_with_real_text(radar, heatmap):
-    narrow, wide = (PdfReader(io.BytesIO(chart_pdf(chart))) for chart in (radar, heatmap))
+    narrow, wide = (PdfReader(io.BytesIO(chart_pdf(chart))) for chart in (radar, replace(heatmap, wide=True)))
     assert [float(pdf.pages[0].mediabox.width) / 72 for pdf in (narrow, wide)] == [3.25, 6.875]
     assert "horse" in narrow.pages[0].extract_text()
     assert records_its_making(narrow.metadata.subject)
+
+
+def test_a_legend_under_a_plot_that_long_labels_have_narrowed_keeps_its_last_row():
+    rows = pd.DataFrame({"model": [f"captioner {n:02}" for n in range(4)], "label": "a long label beside the plot"})
+    spec = alt.Chart(rows).mark_point().encode(y="label:N", **by_model(model_styles(rows["model"])))
+    image = Image.open(io.BytesIO(chart_png(Chart("Title", "", rows, {}, spec.encode(x="count()")))))
+    pixels = {colour for _, colour in image.crop((0, image.height - 100, *image.size)).getcolors(10**6)}
+    assert ImageColor.getrgb(model_styles(rows["model"])["captioner 03"].colour) in pixels
 
 
 def test_a_png_is_600_dots_an_inch(radar):
