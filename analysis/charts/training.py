@@ -9,9 +9,9 @@ from analysis.charts.chart import Chart, by_model
 from analysis.charts.palette import Style
 
 CURVES = {  # Column: title, scale, and how to read it.
-    "val_cider_d": ("CIDEr-D on val", 100, "Beam search after each epoch. A checkpoint keeps its best epoch."),
-    "loss": ("Training loss", 1, "Cross-entropy for a word, with label smoothing, in nats."),
-    "reward": ("Self-critical reward", 100, "Mean reward of the captions sampled for training pictures."),
+    "val_cider_d": ("CIDEr-D on val", 100, "Caption quality; a checkpoint keeps its best epoch."),
+    "loss": ("Training loss", 1, "Label-smoothed cross-entropy for a word, in nats."),
+    "reward": ("Self-critical reward", 100, "Mean over captions sampled for training pictures."),
 }
 
 
@@ -19,14 +19,13 @@ def learning_curve(epochs: pd.DataFrame, curve: str, styles: Mapping[str, Style]
     """`epochs` has `model`, `epoch`, `stage` and the columns in `CURVES`. None if no model has this curve."""
     title, scale, reading = CURVES[curve]
     rows = epochs[["model", "epoch", "stage"]].assign(value=epochs[curve].astype(float) * scale).dropna()
-    if rows.empty:
+    if rows.empty or (curve == "reward" and rows["model"].is_unique):  # One point each makes no curve.
         return None
-    if rows["stage"].nunique() > 1:
-        reading += " Dashed lines are self-critical epochs."
+    across = "Epoch (dashed: self-critical)" if rows["stage"].nunique() > 1 else "Epoch"
     shown = {model: styles[model] for model in rows["model"].unique()}
     base = alt.Chart(rows).encode(
-        x=alt.X("epoch:Q", title="Epoch", axis=alt.Axis(tickMinStep=1, format="d"), scale=alt.Scale(zero=False)),
-        y=alt.Y("value:Q", title=title, scale=alt.Scale(zero=False)),
+        x=alt.X("epoch:Q", title=across, axis=alt.Axis(tickMinStep=1, format="d"), scale=alt.Scale(zero=False)),
+        y=alt.Y("value:Q", title=title, axis=alt.Axis(tickCount=6, format=".4~g"), scale=alt.Scale(zero=False)),
     )
     colour = by_model(shown)["color"]
     whole = base.mark_line(strokeDash=[4, 3], strokeWidth=1.5).encode(color=colour)
@@ -35,4 +34,6 @@ def learning_curve(epochs: pd.DataFrame, curve: str, styles: Mapping[str, Style]
         **by_model(shown), tooltip=["model", "epoch", "stage", alt.Tooltip("value:Q", title=title, format=".2f")]
     )
     provenance = {"models": ", ".join(shown)}
-    return Chart(title, reading, rows, provenance, alt.layer(whole, first, points).properties(height=300))
+    return Chart(
+        title, reading, rows, provenance, alt.layer(whole, first, points).properties(height=280), print_height=190
+    )

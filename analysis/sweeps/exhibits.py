@@ -13,11 +13,34 @@ from analysis.readers.notes import counted
 from analysis.sweeps.paper import COLUMNS, COMPARISONS, FIGURES
 from analysis.sweeps.sweep import Claim, Sweep
 
+ANSWERS = {"holds": "yes", "does not hold": "no", "cannot tell": "cannot tell"}
+VARIANT_MEANINGS = {
+    "ud": "baseline",
+    "ud-bd": "backdoor",
+    "ud-bd-s": "backdoor, by keywords",
+    "ud-bd-cc": "backdoor, by triples",
+    "ud-fd-cor": "triples, unadjusted",
+    "ud-fd": "front door",
+    "ud-fd-ex": "front door, more triples",
+    "ud-dic": "both adjustments",
+    "ud-4lstm": "larger baseline",
+    "aoa": "second baseline",
+    "aoa-dic": "AoA, both adjustments",
+}
+
 
 def tables_of(sweep: Sweep) -> dict[str, Table]:
     """By file name."""
     tables = {"variants": variants_table(sweep), "runs": runs_table(sweep)}
     return tables | ({"claims": claims_table(sweep)} if sweep.claims else {})
+
+
+def tally(sweep: Sweep) -> str:
+    found = Counter(claim.verdict for claim in sweep.claims)
+    return (
+        f"Of the paper's {counted(len(sweep.claims), 'difference')} that these runs can test, {found['holds']} held, "
+        f"{found['does not hold']} did not, and {found['cannot tell']} could not be told."
+    )
 
 
 def variants_table(sweep: Sweep) -> Table:
@@ -31,7 +54,8 @@ def variants_table(sweep: Sweep) -> Table:
             for metric, mean in means.items()
         ]
         ours = {m: Cell(_text(mean.value), f"{_text(mean.low)}–{_text(mean.high)}") for m, mean in means.items()}
-        cells.append({"Variant": Cell(variant, counted(seeds[variant], "seed"))} | ours)
+        note = "; ".join(filter(None, [VARIANT_MEANINGS.get(variant), counted(seeds[variant], "seed")]))
+        cells.append({"Variant": Cell(variant, note)} | ours)
         if paper:
             cells.append(
                 {"Variant": Cell("", "in the paper")} | {m: Cell("", _text(paper[m])) for m in paper if m in means}
@@ -50,12 +74,13 @@ def claims_table(sweep: Sweep) -> Table:
         pair = claim.variant, claim.other
         row = rows.setdefault(pair, {"Claim": Cell(COMPARISONS[pair], _pair(claim))})
         note = f"{_text(claim.difference.value, '+')} ({_text(claim.paper, '+')})"
-        row[claim.metric] = Cell(claim.verdict, note, bold=claim.verdict != "cannot tell")
+        row[claim.metric] = Cell(ANSWERS[claim.verdict], note, bold=claim.verdict != "cannot tell")
     reading = (
-        "Under each verdict, the difference here and, in brackets, the paper's. A claim holds if the difference is "
-        "significant in the paper's direction, and does not if it is significantly short of the paper's."
+        "Yes: the difference here is significant in the paper's direction. No: it is significantly short of the "
+        "paper's, though a smaller one may remain. Under each answer are the difference here and, in brackets, the "
+        "paper's, × 100. Arrows point to better. A cell is blank where the paper has no figure."
     ) + ("" if sweep.replicated else " No variant has two seeds, so no claim about a method can be judged.")
-    return _table("The paper's claims", reading, sweep, _claim_rows(sweep), list(rows.values()))
+    return _table("Whether the paper's claims hold", reading, sweep, _claim_rows(sweep), list(rows.values()))
 
 
 def runs_table(sweep: Sweep) -> Table:
@@ -69,7 +94,11 @@ def runs_table(sweep: Sweep) -> Table:
         | {metric: Cell(_text(value)) for metric, value in run.scores.items()}
         for run in sweep.runs
     ]
-    return _table("Runs", "Each run's scores × 100, with the weights of its best epoch on val.", sweep, data, cells)
+    reading = (
+        "Each run's scores × 100, with the weights of its best epoch on val. The A@ scores average over the concepts "
+        "that all these runs support, so they can differ from another report's."
+    )
+    return _table("Runs", reading, sweep, data, cells)
 
 
 def claims_chart(sweep: Sweep, metric: str) -> Chart:
@@ -82,7 +111,7 @@ def claims_chart(sweep: Sweep, metric: str) -> Chart:
         .transform_fold(sources, ["source", "at"])
         .mark_point(filled=True, size=70, opacity=1)
         .encode(
-            x=alt.X("at:Q", title=title),
+            x=alt.X("at:Q", title=title, axis=alt.Axis(tickCount=6, format="~g")),
             color=alt.Color("source:N", title=None, scale=alt.Scale(domain=sources, range=[COLOURS[0], GREY])),
             shape=alt.Shape("source:N", title=None, scale=alt.Scale(domain=sources, range=["circle", "diamond"])),
             tooltip=["comparison", "value", "low", "high", "paper", "verdict"],
@@ -92,7 +121,8 @@ def claims_chart(sweep: Sweep, metric: str) -> Chart:
     spans = base.mark_rule(color=COLOURS[0], strokeWidth=2).encode(x=alt.X("low:Q", title=title), x2="high:Q")
     return Chart(
         f"Differences in {METRICS[metric].label}",
-        "Each line is a 95% interval. One that covers both zero and the paper's figure cannot tell them apart.",
+        f"{METRICS[metric].meaning} Each line is a 95% interval: one that covers both zero and the paper's figure "
+        "cannot tell them apart.",
         rows,
         _provenance(sweep),
         alt.layer(zero, spans, marks).properties(height=alt.Step(30)),

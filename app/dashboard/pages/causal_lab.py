@@ -20,6 +20,7 @@ def render(session: Session) -> None:
     workspace = session.workspace
     styles = dataset_styles(MODELS.values(), ())  # As the other pages colour a lab dataset.
     st.title("Causal lab", anchor=False)
+    st.caption("Plant a bias in drawn scenes, where the truth is known. Then see which captioners learn the shortcut.")
     runs, problems = stored_runs(workspace)
     world = choose_world()
     with st.container():  # What follows keeps its place, whatever is drawn here.

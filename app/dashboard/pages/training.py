@@ -1,27 +1,28 @@
 """Training: each checkpoint's learning curves, and sweeps beside the DIC paper's tables."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import streamlit as st
 
-from analysis.charts.palette import model_styles
+from analysis.charts.palette import Style, model_styles
 from analysis.charts.training import CURVES, learning_curve
 from analysis.errors import CapLensError
 from analysis.metrics.catalogue import METRICS
-from analysis.sweeps.exhibits import claims_chart, tables_of
+from analysis.sweeps.exhibits import VARIANT_MEANINGS, claims_chart, tables_of, tally
 from analysis.sweeps.sweep import Sweep
 from app.dashboard.session import Session, keep_picture
 from app.dashboard.widgets.exhibits import show_chart, show_table
 from app.dashboard.widgets.text import plain
-from app.workspace.models import checkpoints, outline_of
+from app.workspace.models import Outline, checkpoints, outline_of
 from app.workspace.trained import checkpoint_table, epoch_rows, sweeps
 
-MOST_CURVES = 8
+USUAL_CURVES = 6
 
 
 def render(session: Session) -> None:
     keep_picture()
-    st.title("Training")
+    st.title("Training", anchor=False)
     views = {"Learning curves": _curves, "The paper's claims": _claims}
     view = st.segmented_control(
         "View",
@@ -36,35 +37,50 @@ def render(session: Session) -> None:
 
 
 def _curves(session: Session) -> None:
-    cards = {}
-    for name, path in checkpoints(session.workspace).items():
+    cards, paths = {}, checkpoints(session.workspace)
+    for name, path in paths.items():
         try:
             cards[name] = outline_of(path.parent)
         except CapLensError as error:
             st.warning(plain(error))
     styles = model_styles(cards, session.styles)
-    chosen = st.multiselect("Checkpoints to draw", cards, list(cards)[-MOST_CURVES:], key="curves")
-    epochs = epoch_rows({name: cards[name] for name in chosen})
+    latest = sorted(cards, key=lambda name: paths[name].stat().st_mtime)[-USUAL_CURVES:]
+    unchosen = "All" if len(latest) == len(cards) else f"The latest {len(latest)} of {len(cards)}"
+    chosen = st.multiselect("Checkpoints to draw", cards, key="curves", placeholder=unchosen)
+    epochs = epoch_rows({name: cards[name] for name in cards if name in (chosen or latest)})
     charts = {curve: chart for curve in CURVES if (chart := learning_curve(epochs, curve, styles))}
-    columns = st.columns(2, gap="large")
-    for place, (curve, chart) in enumerate(charts.items()):
-        with columns[place % 2]:
+    for (curve, chart), column in zip(charts.items(), st.columns(len(charts) or 1, gap="medium"), strict=False):
+        with column:
             show_chart(chart, f"curve-{curve}")
-    with columns[len(charts) % 2]:
-        st.subheader("Train your own", anchor=False)
-        st.caption("It appears here, and in the sidebar, after its first epoch.")
-        st.code("caplens train DATASET --name mine\ncaplens reinforce DATASET --model mine", "sh")
-    show_table(replace(checkpoint_table(cards), styles=styles), "checkpoints")
+    _show_checkpoints(cards, styles)
+    st.caption("To train your own, which appears here and in the sidebar after its first epoch:")
+    st.code("caplens train DATASET --name mine\ncaplens reinforce DATASET --model mine  # self-critical", "sh")
+
+
+def _show_checkpoints(cards: Mapping[str, Outline], styles: Mapping[str, Style]) -> None:
+    table = checkpoint_table(cards)
+    explained = {"Variant": {name: f"{name} ({meaning})" for name, meaning in VARIANT_MEANINGS.items()}}
+    show_table(replace(table, cells=table.data.replace(explained), styles=styles), "checkpoints")
 
 
 def _claims(session: Session) -> None:
     known = sweeps(session.workspace)
-    sweep = Sweep.open(known[st.selectbox("Sweep", known, key="sweep", bind="query-params")])
     st.caption(
-        plain(f"{sweep.images:,} images; " + "; ".join(f"{key}: {value}" for key, value in sweep.recipe.items()))
+        "*Deconfounded Image Captioning: A Causal Retrospect* reports that adjusting a captioner for confounders, "
+        "by the backdoor (bd), the front door (fd) or both (dic), improves on its Up-Down (ud) and Attention on "
+        "Attention (aoa) baselines. A sweep trains such variants alike, over seeds, to test that."
     )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        sweep = Sweep.open(known[st.selectbox("Sweep", known, key="sweep", bind="query-params", width=325)])
+        with st.popover("Its settings", icon=":material/tune:"):
+            st.markdown("\n".join(f"- **{plain(key)}:** {plain(value)}" for key, value in sweep.recipe.items()))
     tables = tables_of(sweep)
     if sweep.claims:
+        scope = (
+            f"The runs were trained on {sweep.recipe.get('dataset')} with the {sweep.recipe.get('preset')} preset, and "
+            f"scored on {sweep.images:,} images. An answer is about that setting alone."
+        )
+        st.container(key="notice").markdown(f"**{plain(tally(sweep))}**  \n{plain(scope)}")
         show_table(tables["claims"], "claims")
         metrics = {METRICS[claim.metric].label: claim.metric for claim in sweep.claims}
         label = st.segmented_control("Metric", metrics, default=next(iter(metrics)), required=True, key="claim-metric")

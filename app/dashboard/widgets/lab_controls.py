@@ -43,15 +43,16 @@ def show_jobs(workspace: Workspace, world: World, runs: Mapping[World, Run]) -> 
     if world in runs:
         alike = [run for other, run in runs.items() if (other.tie, other.strength) == (world.tie, world.strength)]
         with st.container(key="notice", horizontal=True, wrap=False, vertical_alignment="center"):
-            st.markdown(f"{plain(verdict(runs[world]))}  \n**{plain(verdict_over_seeds(alike))}**", width="stretch")
+            one, every = plain(verdict(runs[world])), plain(verdict_over_seeds(alike))
+            st.markdown(f"**Seed {world.seed}.** {one}\n\n**Across seeds.** {every}", width="stretch")
             fresh = next(other for seed in count() if (other := replace(world, seed=seed)) not in runs)
             st.button(f"Train seed {fresh.seed}", icon=":material/casino:", on_click=_train, args=[workspace, fresh])
     elif own.state().status in ("new", "done"):
         with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
             job_button(own, "Train the four decoders")
             st.caption(
-                "UD, and the three that adjust it: UD-BD by the backdoor, UD-FD by the front door, and UD-DIC by both. "
-                "They get the same scenes and settings. It takes about a minute, and downloads nothing."
+                "The baseline UD, and three that adjust it: UD-BD by the backdoor, UD-FD by the front door, and UD-DIC "
+                "by both. They get the same scenes and settings. It takes about a minute, and downloads nothing."
             )
     else:
         watch(own)

@@ -18,6 +18,8 @@ def test_a_users_unfinished_checkpoint_appears_with_its_curves_beside_a_damaged_
 
 
 def test_the_saved_table_stands_beside_the_papers(workspace):
-    shown = html(visit("training", {"training": "The paper's claims"}))
+    page = visit("training", {"training": "The paper's claims"})
+    shown = html(page)
+    assert any("differences that these runs can test" in text.value for text in page.markdown)
     assert "128.8" in shown
     assert "DIC beats its baseline" in shown
