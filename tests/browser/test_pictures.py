@@ -7,9 +7,10 @@ from playwright.sync_api import expect
 
 from analysis.data.samples import sample_dataset
 from app.workspace.importing import add_dataset
+from app.workspace.models import BUNDLED, bundled_folder
 
 PHOTOS = sample_dataset().images["path"]
-MODELS = ("ud", "ud-dic", "aoa-dic")
+MODELS = [model for model in BUNDLED if bundled_folder(model).exists()]
 
 
 def settled(page):
@@ -24,14 +25,14 @@ def cache_writes(workspace):
     return {path: path.stat().st_mtime_ns for path in workspace.root.glob("features/**/*.safetensors")}
 
 
-def test_an_upload_gets_three_captions_and_a_word_shows_its_regions(page, server, backbones, workspace, tmp_path):
+def test_an_upload_gets_every_models_caption_and_a_word_shows_its_regions(page, server, backbones, workspace, tmp_path):
     Image.open(PHOTOS["motorcycle_left"]).save(tmp_path / "**bike**.jpg")
     (tmp_path / "empty.jpg").touch()
     page.goto(f"{server.url}/compare?picture=chelsea")
-    expect(page.locator(".caption-words", has_text="cat")).to_have_count(3)
+    expect(page.locator(".caption-words", has_text="cat")).to_have_count(len(MODELS))
     settled(page).locator("input[type=file]").set_input_files([tmp_path / "empty.jpg", tmp_path / "**bike**.jpg"])
     expect(page.get_by_text("is empty (0 bytes)")).to_be_visible()
-    expect(page.locator(".caption-words", has_text="motorcycle")).to_have_count(3)
+    expect(page.locator(".caption-words", has_text="motorcycle")).to_have_count(len(MODELS))
     expect(page.locator(".st-key-explanation-ud-dic")).to_contain_text("Commonsense triples")
     extracted = cache_writes(workspace)
 
@@ -46,17 +47,17 @@ def test_an_upload_gets_three_captions_and_a_word_shows_its_regions(page, server
     assert cache_writes(workspace) == extracted
 
     page.reload()
-    expect(page.locator(".caption-words", has_text="motorcycle")).to_have_count(3)
+    expect(page.locator(".caption-words", has_text="motorcycle")).to_have_count(len(MODELS))
 
 
 def test_clicking_an_object_erases_it_and_any_number_of_objects_gives_a_page(page, server, backbones, tmp_path):
     page.goto(f"{server.url}/confounders?picture=chelsea")
-    expect(page.locator(".outcome.before", has_text="cat")).to_have_count(3)
+    expect(page.locator(".outcome.before", has_text="cat")).to_have_count(len(MODELS))
     if not page.get_by_text("Without cat").count():
         settled(page).locator(".js-plotly-plot .nsewdrag").click(force=True)
     expect(page.get_by_text("Without cat")).to_be_visible()
-    expect(page.locator(".outcome.after del", has_text="cat")).to_have_count(3)
-    expect(page.locator(".outcome.control")).to_have_count(3)
+    expect(page.locator(".outcome.after del", has_text="cat")).to_have_count(len(MODELS))
+    expect(page.locator(".outcome.control")).to_have_count(len(MODELS))
     settled(page).get_by_text("Drop the regions").click()
     expect(page.locator(".outcome.control")).to_have_count(0)
     settled(page).locator(".st-key-suspects .vega-embed").click(position={"x": 200, "y": 25})
@@ -67,7 +68,7 @@ def test_clicking_an_object_erases_it_and_any_number_of_objects_gives_a_page(pag
     Image.new("RGB", (300, 200), "skyblue").save(tmp_path / "sky.png")
     settled(page).locator("input[type=file]").set_input_files(tmp_path / "sky.png")
     expect(page.get_by_text("No object was detected")).to_be_visible()
-    expect(page.locator(".outcome")).to_have_count(3)
+    expect(page.locator(".outcome")).to_have_count(len(MODELS))
     assert "Traceback" not in server.log.read_text()
 
 

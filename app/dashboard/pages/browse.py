@@ -14,7 +14,7 @@ from app.dashboard.widgets.changes import warn_of_changes
 from app.dashboard.widgets.filters import EVERY_IMAGE, Browsed, choose_filters, describe, filter_choices
 from app.dashboard.widgets.gallery import show_gallery
 from app.dashboard.widgets.settings import choose_split, settings_menu
-from app.dashboard.widgets.source import show_notice
+from app.dashboard.widgets.source import note_uncaptioned, show_notice
 from app.dashboard.widgets.text import plain
 
 
@@ -25,7 +25,9 @@ def render(session: Session) -> None:
         split = choose_split(session)
         settings_menu(session, scorers=False)
     audit = current_audit(session, split)
-    if not audit.models:
+    if audit.models:
+        note_uncaptioned(session)
+    else:
         show_notice(session, "", True, split)
     warn_of_changes(session)
     filtering = st.container()

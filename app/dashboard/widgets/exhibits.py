@@ -23,7 +23,8 @@ def show_chart(chart: Chart, key: str) -> dict[str, Any] | None:
     """Returns the `pick` fields of a mark on the one run that follows its click, as a button would."""
     with st.container(key=key):
         _heading(chart, key)
-        spec = chart.vega_lite()
+        # Streamlit would draw over 2,000 marks on a canvas, where the text stays black on a dark page.
+        spec = chart.vega_lite() | {"usermeta": {"embedOptions": {"renderer": "svg"}}}
         if not any(parameter["name"] == PICK for parameter in spec.get("params", [])):
             st.vega_lite_chart(spec=spec)
             return None

@@ -24,7 +24,13 @@ DICTIONARIES = {"Z": "Commonsense triples", "C": "Commonsense triples", "S": "Ke
 
 
 def show_regions(
-    captioner: "RegionCaptioner", description: "Description", position: int, view: str, picture: Picture, colour: str
+    captioner: "RegionCaptioner",
+    description: "Description",
+    position: int,
+    view: str,
+    picture: Picture,
+    colour: str,
+    width: int,
 ) -> None:
     if view == GRADIENTS:
         weights, form = inference.gradients(captioner, description, position), "+z.2f"
@@ -36,7 +42,7 @@ def show_regions(
         for row in np.argsort(-shares)[:TOP_REGIONS]
     ]
     st.plotly_chart(
-        picture_figure(picture.image, boxes, width=310),
+        picture_figure(picture.image, boxes, width),
         key=f"regions-{captioner.name}",
         theme=None,
         config=CONFIG,
@@ -49,7 +55,7 @@ def show_entries(captioner: "RegionCaptioner", description: "Description", posit
 
     drawn = entries_drawn_on(captioner, description, position)
     if drawn:
-        st.caption("The entries below are often unrelated to the word.")
+        st.caption("The dictionary entries it weighted most, often unrelated to the word.")
     else:
         st.caption("No dictionaries: it draws on the regions alone.")
     sizes = {str(name): weights.shape[1] for name, weights in description.drawn.items()}
@@ -59,7 +65,6 @@ def show_entries(captioner: "RegionCaptioner", description: "Description", posit
             for text, share in entries
             if share >= min(LEAST_WEIGHT, entries[0][1])
         )
-        heading = (
-            f'<tr><th>{DICTIONARIES[name]} <small>of {sizes[name]:,}</small></th><th class="figure">Weight</th></tr>'
-        )
+        title = f"{DICTIONARIES[name]} <small>of&nbsp;{sizes[name]:,}</small>"
+        heading = f'<tr><th>{title}</th><th class="figure">Weight</th></tr>'
         st.html(f'<div class="caplens-table"><table><thead>{heading}</thead><tbody>{rows}</tbody></table></div>')

@@ -1,5 +1,7 @@
 """Starting a background job from a page, and watching it."""
 
+from collections.abc import Sequence
+
 import streamlit as st
 
 from analysis.readers.notes import counted
@@ -9,6 +11,7 @@ from app.workspace.captioning import caption_job
 from app.workspace.jobs import Job, State, list_jobs
 
 REFRESH_SECONDS = 1
+LONGEST_NAMES = 30  # Characters.
 FIRST_RUN = "The first run downloads the two backbones, about 1 GB."
 
 
@@ -31,16 +34,25 @@ def caption_button(session: Session, split: str | None = None) -> None:
     if split is None and "test" in dataset.splits and len(dataset.splits) > 1:
         split = "test"
     job = caption_job(session.workspace, dataset.name, session.runnable, split, session.device)
-    running = (
-        other
-        for other in list_jobs(session.workspace)
-        if (other.task, other.arguments.get("dataset")) == (job.task, dataset.name)
-        and other.state().status == "running"
-    )
     pictures = dataset.images[dataset.images["path"] != ""]
     count = (pictures["split"] == split).sum() if split else len(pictures)
-    label = f"Caption {counted(count, f'{split} picture' if split else 'picture')} with {', '.join(session.runnable)}"
-    job_button(next(running, job), label, FIRST_RUN)
+    label = f"Caption {counted(count, f'{split} picture' if split else 'picture')} with {named(session.runnable)}"
+    job_button(under_way(job), label, FIRST_RUN)
+
+
+def named(models: Sequence[str]) -> str:
+    """Short enough for a button."""
+    names = ", ".join(models)
+    return names if len(names) <= LONGEST_NAMES else counted(len(models), "model")
+
+
+def under_way(job: Job) -> Job:
+    """A run on this dataset stays in sight when the settings change, and is not joined by a second."""
+    for other in list_jobs(job.workspace):
+        alike = (other.task, other.arguments.get("dataset")) == (job.task, job.arguments["dataset"])
+        if alike and other.state().status == "running":
+            return other
+    return job
 
 
 def watch(job: Job) -> None:

@@ -1,5 +1,6 @@
 """The sections of Compare, each with a column for every model."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from html import escape
@@ -24,14 +25,24 @@ if TYPE_CHECKING:
     from dic_models.captioning.captioner import Description
 
 Described = Mapping[str, "Description"]
-PER_ROW = 3
+ROW_PIXELS = 930  # What the pictures of one row share on a laptop.
 UPLOADS_SHOWN = 12
+
+
+def per_row(models: int) -> int:
+    """Four columns where that saves a row, and otherwise three.
+
+    >>> [per_row(models) for models in (1, 3, 4, 6, 7)]
+    [3, 3, 4, 3, 4]
+    """
+    return min(3, 4, key=lambda columns: math.ceil(models / columns))
 
 
 def model_columns(models: Sequence[str]) -> Iterator[str]:
     """Yields each model while its column is open."""
-    for start in range(0, len(models), PER_ROW):
-        for model, column in zip(models[start:], st.columns(PER_ROW, gap="medium"), strict=False):
+    columns = per_row(len(models))
+    for start in range(0, len(models), columns):
+        for model, column in zip(models[start:], st.columns(columns, gap="medium"), strict=False):
             with column:
                 yield model
 
@@ -87,6 +98,7 @@ def show_explanations(session: Session, picture: Picture, described: Described, 
         st.caption(READINGS[view])
     if not next(iter(described.values())).regions.objects:
         st.info("No object was detected, so the whole picture is the only region.")
+    width = ROW_PIXELS // per_row(len(described))
     for model in model_columns(list(described)):
         captioner, description, position = inference.captioner(session, model), described[model], positions[model]
         word = (
@@ -94,7 +106,7 @@ def show_explanations(session: Session, picture: Picture, described: Described, 
         )
         with st.container(gap="xsmall", key=f"explanation-{model}"):
             st.html(f"{model_label(model, session.styles[model])} on {word}")
-            show_regions(captioner, description, position, view, picture, session.styles[model].colour)
+            show_regions(captioner, description, position, view, picture, session.styles[model].colour, width)
             show_entries(captioner, description, position)
 
 

@@ -72,6 +72,7 @@ def _live(session: Session, bar: st.delta_generator.DeltaGenerator) -> Source | 
     if not audit.models:
         show_notice(session, "", True, split)
         return None
+    note_uncaptioned(session)
     warn_of_changes(session)
     report = audits.current_report(session, split, external)
     for note in report.notes[len(audit.notes) :]:
@@ -113,6 +114,14 @@ def show_notice(session: Session, opening: str, uncaptioned: bool, split: str | 
         if uncaptioned:
             caption_button(session, split)
             st.button("Add data", icon=":material/add:", type="tertiary", on_click=partial(go_to, "data"))
+
+
+def note_uncaptioned(session: Session) -> None:
+    """Why a model that was picked in the sidebar is missing from the page."""
+    if absent := [model for model in st.session_state.get("models", []) if model not in session.results]:
+        st.caption(
+            plain(f"Not shown, for want of captions of this dataset: {', '.join(absent)}. Make them on the Data page.")
+        )
 
 
 def choose_view(source: Source, views: Mapping[str, Callable[[Source], None]], key: str) -> None:

@@ -148,3 +148,10 @@ def test_a_few_scored_images_are_shown_with_the_models_that_are_level(workspace)
 def test_models_that_differ_are_not_called_level(workspace):
     add_planted(workspace)
     assert not any("No clear difference" in text.value for text in visit("overview", {"dataset": "planted"}).markdown)
+
+
+@pytest.mark.parametrize("name", ["overview", "browse"])
+def test_a_chosen_model_with_no_captions_is_accounted_for(workspace, name):
+    add_planted(workspace)
+    page = visit(name, {"dataset": "planted", "models": ["biased", "ud"]})
+    assert any("for want of captions of this dataset: ud." in text.value.replace("\\", "") for text in page.caption)
