@@ -1,5 +1,6 @@
 """One picture's confounders: each object's estimates for a word, and what removing some does to the captions."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -74,10 +75,10 @@ def _known_word(typed: str, known: dict[str, str], scorers: EventScorers) -> str
 
 
 def search_events(scorers: EventScorers, regions: Regions, typed: str) -> "pd.Series[float]":
-    """The candidates that hold every typed word, with their probabilities for this picture, the likeliest first."""
+    """The candidates that have a word beginning with each typed one, with their probabilities, the likeliest first."""
     events = scorers.events(regions)
     for word in typed.split():
-        events = events[events.index.str.contains(word, case=False, regex=False)]
+        events = events[events.index.str.contains(rf"(?:^|\W){re.escape(word)}", case=False)]
     return events
 
 

@@ -44,3 +44,4 @@ def test_a_candidate_a_new_sentence_or_a_word_may_be_inspected(seen):
     found = search_events(scorers, regions, "SLOW riding")
     assert sorted(found.index) == ["person1 is riding slowly", "person2 is riding slowly"]
     assert search_events(scorers, regions, "(").empty
+    assert search_events(scorers, regions, "lowly").empty
