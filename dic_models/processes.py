@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import nn
@@ -44,6 +44,8 @@ class Processes:
 
 
 class _Launched(Processes):
+    _accelerator: Any
+
     def __init__(self, device: torch.device) -> None:
         from accelerate import Accelerator, InitProcessGroupKwargs
 

@@ -49,7 +49,8 @@ def data_estimates(world: World) -> pd.DataFrame:
     rows = [(TRUE, truth(world), np.nan, np.nan), (EXACT, float(observed(world.joint())), np.nan, np.nan)]
     for name, formula in {OBSERVED: observed, BACKDOOR: backdoor, FRONT_DOOR: front_door}.items():
         value, again = float(formula(table)), formula(draws.reshape(-1, *table.shape))
-        rows.append((name, value, *([np.nan] * 2 if np.isnan(value) else np.nanquantile(again, [0.025, 0.975]))))
+        low, high = np.full(2, np.nan) if np.isnan(value) else np.nanquantile(again, [0.025, 0.975])
+        rows.append((name, value, low, high))
     return pd.DataFrame(rows, columns=["estimate", "value", "low", "high"])
 
 

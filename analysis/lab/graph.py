@@ -1,5 +1,7 @@
 """The world's causal graph."""
 
+from typing import Any
+
 import altair as alt
 import pandas as pd
 
@@ -44,7 +46,7 @@ def graph_chart(world: World) -> Chart:
         for edge, route in enumerate(routes)
         for step, (x, y) in enumerate(route)
     )
-    place = {
+    place: dict[str, Any] = {
         "x": alt.X("x:Q", scale=alt.Scale(domain=[0, 100]), axis=None),
         "y": alt.Y("y:Q", scale=alt.Scale(domain=[100, 0]), axis=None),
     }
@@ -73,9 +75,9 @@ def graph_chart(world: World) -> Chart:
         boxes.mark_text(dy=10, fontSize=11, color=INK).encode(text="meaning:N"),
         *(
             alt.Chart(pd.DataFrame({"x": [x], "y": [39]}))
-            .mark_text(text=edges["how"][edge].split("\n"), align=align, color=INK)
+            .mark_text(text=edges["how"][edge].split("\n"), align="right" if edge else "left", color=INK)
             .encode(**place)
-            for edge, x, align in ((0, 16, "left"), (1, 84, "right"))
+            for edge, x in enumerate((16, 84))
         ),
     ]
     reading = (

@@ -53,7 +53,7 @@ def variants_table(sweep: Sweep) -> Table:
             | {"paper": round(100 * paper[metric], 1) if metric in paper else None}
             for metric, mean in means.items()
         ]
-        ours = {m: Cell(_text(mean.value), f"{_text(mean.low)}–{_text(mean.high)}") for m, mean in means.items()}
+        ours = {m: Cell(_text(mean.value), f"[{_text(mean.low)}, {_text(mean.high)}]") for m, mean in means.items()}
         note = "; ".join(filter(None, [VARIANT_MEANINGS.get(variant), counted(seeds[variant], "seed")]))
         cells.append({"Variant": Cell(variant, note)} | ours)
         if paper:
@@ -77,8 +77,9 @@ def claims_table(sweep: Sweep) -> Table:
         row[claim.metric] = Cell(ANSWERS[claim.verdict], note, bold=claim.verdict != "cannot tell")
     reading = (
         "Yes: the difference here is significant in the paper's direction. No: it is significantly short of the "
-        "paper's, though a smaller one may remain. Under each answer are the difference here and, in brackets, the "
-        "paper's, × 100. Arrows point to better. A cell is blank where the paper has no figure."
+        "paper's, though a smaller one may remain. With each answer are the difference here and, in brackets, that "
+        "between the paper's closest rows (for the small preset, its one-LSTM UD-DIC against UD), × 100. Arrows point "
+        "to better. A cell is blank where the paper has no figure."
     ) + ("" if sweep.replicated else " No variant has two seeds, so no claim about a method can be judged.")
     return _table("Whether the paper's claims hold", reading, sweep, _claim_rows(sweep), list(rows.values()))
 
@@ -108,7 +109,7 @@ def claims_chart(sweep: Sweep, metric: str) -> Chart:
     sources = ["here", "paper"]
     marks = (
         base.transform_calculate(here="datum.value")
-        .transform_fold(sources, ["source", "at"])
+        .transform_fold([*sources], ["source", "at"])
         .mark_point(filled=True, size=70, opacity=1)
         .encode(
             x=alt.X("at:Q", title=title, axis=alt.Axis(tickCount=6, format="~g")),

@@ -35,7 +35,8 @@ def mentions_in(captions: Sequence[str], lists: WordLists) -> list[list[Mention]
     words = Corpus.of(captions).split(split_words)
     found: list[list[Mention]] = [[] for _ in captions]
     for token, length, term in zip(*_match(words, lists), strict=True):
-        found[words.captions[token]].append(Mention(*lists.terms[term], spans[token][0], spans[token + length - 1][1]))
+        family, lemma = lists.terms[term]
+        found[words.captions[token]].append(Mention(family, lemma, spans[token][0], spans[token + length - 1][1]))
     return found
 
 

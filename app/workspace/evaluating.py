@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from analysis.audit.audit import Audit
-from analysis.errors import CapLensError
 from analysis.files import write_whole
 from app.workspace.splits import Splits
+from app.workspace.unseen import unseen_part
 from dic_models.captioning.beam import BeamSearch
 from dic_models.captioning.captioner import load_decoder
 from dic_models.captioning.card import Card
@@ -17,10 +17,9 @@ from dic_models.storage import require_extractor
 
 def caption_split(splits: Splits, folder: Path, split: str) -> dict[str, str]:
     """By image id, without the images that the model was trained on."""
-    card, names = Card.read(folder), splits.usable(split).images["file_name"]
+    card = Card.read(folder)
     require_extractor(folder, card.extractor, splits.extractor)
-    if not (ids := [image_id for image_id, name in names.items() if not card.trained_on(image_id, name)]):
-        raise CapLensError(f"{folder.name} was trained on all of the {split} split. Choose another with --split.")
+    ids = unseen_part(splits.usable(split), split, [card]).images.index.tolist()
     search = BeamSearch(load_decoder(folder, card, splits.processes.device), card.vocabulary)
     return search.captions(splits.part(split).store, ids)
 

@@ -24,7 +24,7 @@ def show_chart(chart: Chart, key: str) -> dict[str, Any] | None:
     with st.container(key=key):
         _heading(chart, key)
         # Streamlit would draw over 2,000 marks on a canvas, where the text stays black on a dark page.
-        spec = chart.vega_lite() | {"usermeta": {"embedOptions": {"renderer": "svg"}}}
+        spec: dict[str, Any] = chart.vega_lite() | {"usermeta": {"embedOptions": {"renderer": "svg"}}}
         if not any(parameter["name"] == PICK for parameter in spec.get("params", [])):
             st.vega_lite_chart(spec=spec)
             return None

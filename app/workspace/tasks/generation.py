@@ -30,7 +30,7 @@ def train_generator(bench: Bench, recipe: Recipe, name: str, language_model: str
         language_model=language_model,
         config={key: config[key] for key in config.keys() - {"transformers_version", "id2label"}},
         tokenizer=tokenizer.to_str(),
-        tokens=sorted({token for text in targets for token in target_tokens(tokenizer, text, end)}),
+        tokens=tuple(sorted({token for text in targets for token in target_tokens(tokenizer, text, end)})),
         regions=regions,
         intents=INTENTS in bench.dataset.references,
     )
