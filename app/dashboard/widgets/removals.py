@@ -27,10 +27,10 @@ from app.dashboard import inference
 from app.dashboard.session import Session, link_to
 from app.dashboard.widgets.changes import warn_of_changes
 from app.dashboard.widgets.exhibits import show_chart, show_table
-from app.dashboard.widgets.jobs import job_button
+from app.dashboard.widgets.jobs import job_button, named, under_way
 from app.dashboard.widgets.text import model_label, plain
 from app.dashboard.widgets.upload import take_upload
-from app.workspace.jobs import Job, list_jobs
+from app.workspace.jobs import Job
 from app.workspace.removals import PICTURES, Experiment, export_task, forget_removals, read_back, removal_task
 from app.workspace.trials import trials_of
 
@@ -88,23 +88,14 @@ def _start(session: Session) -> Experiment:
         if session.runnable:
             title = f"Remove objects from {counted(pictures, 'picture')} of {dataset.name}"
             job = Job.of(session.workspace, title, removal_task, models=session.runnable, **sample)
-            label = f"Run with {', '.join(session.runnable)}"
-            state = job_button(_under_way(job), label, "A picture takes about two seconds on a CPU.")
+            label = f"Run with {named(session.runnable)}"
+            state = job_button(under_way(job), label, "A picture takes about two seconds on a CPU.")
             outcome = " ".join(state.messages) if state.status == "done" else ""
     if outcome:
         st.caption(plain(outcome))
     with st.expander("For a model that runs elsewhere"):
         _exchange(session, sample)
     return Experiment(session.workspace, dataset.name, split, pictures)
-
-
-def _under_way(job: Job) -> Job:
-    """A run on this dataset stays in sight when the settings change, and is not joined by a second."""
-    for other in list_jobs(job.workspace):
-        alike = (other.task, other.arguments.get("dataset")) == (job.task, job.arguments["dataset"])
-        if alike and other.state().status == "running":
-            return other
-    return job
 
 
 def _exchange(session: Session, sample: Mapping[str, object]) -> None:
@@ -116,7 +107,7 @@ def _exchange(session: Session, sample: Mapping[str, object]) -> None:
     title = f"Export erased pictures of {session.dataset.name}"
     export = Job.of(session.workspace, title, export_task, folder=str(folder), **sample)
     with st.container(horizontal=True):
-        state = job_button(_under_way(export), "Export the pictures")
+        state = job_button(under_way(export), "Export the pictures")
         if state.status == "done":
             zipped = partial(_zipped, folder)
             st.download_button("Download them", zipped, "erased.zip", on_click="ignore", icon=":material/download:")
@@ -133,7 +124,7 @@ def _exchange(session: Session, sample: Mapping[str, object]) -> None:
 
 def _zipped(folder: Path) -> bytes:
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        for path in sorted(folder.glob("*")):
+        for path in sorted(folder.glob("[!.]*")):  # A killed export leaves a hidden, half-written picture.
             archive.write(path, path.name)
     return content.getvalue()
 
@@ -172,7 +163,10 @@ def _examples(session: Session, trials: pd.DataFrame, label: str, measure: str, 
         st.caption(f"Up to {EXAMPLES} pictures, starting with the captions that lost their {family}.")
     for image_id in image_ids:
         with st.container(horizontal=True, wrap=False, border=True, vertical_alignment="center"):
-            st.image(inference.preview(session.dataset.picture(image_id)), width=150, alt=f"Image {image_id}")
+            try:
+                st.image(inference.preview(session.dataset.picture(image_id)), width=150, alt=f"Image {image_id}")
+            except CapLensError as error:  # A dialog reruns alone, outside the shell's handler.
+                st.caption(plain(error), width=150)
             st.html(
                 "".join(
                     f'<p class="outcome">{model_label(model, styles[model])} {escape(original)}<br>'
