@@ -20,7 +20,7 @@ def verdict(run: Run) -> str:
     )
     gains = {model: run.right[model][against].astype(int) - plain[against] for model in ADJUSTED}
     clear = {model: sign_test(gain) < LEVEL for model, gain in gains.items()}
-    return f"{opening} Against it, {_outcome(gains, clear)}{_unfinished([run])}"
+    return f"{opening} Against it, {_outcome(gains, clear)}{_unfinished(run)}"
 
 
 def verdict_over_seeds(runs: Sequence[Run]) -> str:
@@ -32,7 +32,7 @@ def verdict_over_seeds(runs: Sequence[Run]) -> str:
     # Gains that all agree have no spread, which two or three seeds can show by chance. One scene is the least.
     least = 1 / np.count_nonzero(~runs[0].usual)
     clear = {model: abs(gain.mean()) > reach * max(gain.std(ddof=1), least) for model, gain in gains.items()}
-    return f"Over {len(runs)} seeds at this strength, {_outcome(gains, clear)}{_unfinished(runs)}"
+    return f"Over {len(runs)} seeds at this strength, {_outcome(gains, clear)}"
 
 
 def sign_test(gains: np.ndarray) -> float:
@@ -45,14 +45,14 @@ def sign_test(gains: np.ndarray) -> float:
     return min(2 * float(bdtr(min(better, worse), better + worse, 0.5)), 1.0)
 
 
-def _unfinished(runs: Sequence[Run]) -> str:
+def _unfinished(run: Run) -> str:
     """The person depends on nothing, so a decoder that gets them wrong has taken no shortcut: it cannot yet see."""
-    names = [model.split()[0] for model in runs[0].answers if any(run.sees_person(model) < LEARNED for run in runs)]
+    names = [model.split()[0] for model in run.answers if run.sees_person(model) < LEARNED]
     if not names:
         return ""
     return (
-        f" Training did not always take for {' and '.join(names)}: even the person, whom nothing confounds, is wrong "
-        f"in over {1 - LEARNED:.0%} of a run's captions, and such a run says little about bias."
+        f" Read {' and '.join(names)} with care: even the person, whom nothing confounds, is wrong in over "
+        f"{1 - LEARNED:.0%} of the captions, so training had not finished."
     )
 
 

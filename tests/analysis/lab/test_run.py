@@ -78,7 +78,7 @@ def test_every_exhibit_exports():
 
 def test_a_decoder_that_cannot_even_see_the_person_is_not_called_biased():
     run = planted(100, 100, 100, 0)
-    assert "Training did not" not in verdict(run)
+    assert "with care" not in verdict(run)
     blind = run.answers[MODELS["ud-dic"]]
     blind.captions = [caption.replace("woman", "man") for caption in blind.captions]
-    assert "Training did not always take for UD-DIC:" in verdict(run)
+    assert "Read UD-DIC with care:" in verdict(run)
