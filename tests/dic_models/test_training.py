@@ -39,7 +39,7 @@ def trained(parts, tmp_path):
 def test_each_variant_learns_to_describe_unseen_pictures(variant, device, parts, tmp_path):
     if not getattr(torch, device).is_available():
         pytest.skip(f"needs a {device} device")
-    list(train(toys.card(variant, epochs=18), *parts, tmp_path, Processes(torch.device(device))))
+    list(train(toys.card(variant, epochs=26), *parts, tmp_path, Processes(torch.device(device))))
     held_out, captioner = parts[1], load(tmp_path, torch.device(device))
     described = captioner.describe_regions(held_out.store.load(held_out.ids))
     assert [f"{each.text.capitalize()}." for each in described] == held_out.dataset.references["caption"].tolist()
