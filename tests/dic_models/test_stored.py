@@ -1,7 +1,9 @@
-"""Checkpoints written by format version 1. Never write them again: every release must open them as they are."""
+"""Checkpoints of each format version. Never write them again: every release must open them as they are."""
 
 import shutil
 from pathlib import Path
+
+import pytest
 
 from dic_models.captioning.captioner import RegionCaptioner
 from dic_models.captioning.card import Card
@@ -13,8 +15,9 @@ from tests.dic_models import toys
 STORED = Path(__file__).parent / "stored"
 
 
-def test_a_version_1_captioner_captions_and_its_run_resumes(tmp_path):
-    folder = shutil.copytree(STORED / "captioner-v1", tmp_path / "model")
+@pytest.mark.parametrize("version", [1, 2])  # The second is UD-BD, halfway through self-critical training.
+def test_a_stored_captioner_captions_and_its_run_resumes(tmp_path, version):
+    folder = shutil.copytree(STORED / f"captioner-v{version}", tmp_path / "model")
     parts = toys.part(tmp_path, 60, seed=1), toys.part(tmp_path, 12, seed=2)
     captioner = RegionCaptioner.load(folder, Extractor(tmp_path, toys.CPU))
     assert captioner.describe_regions(parts[1].store.load(["4"]))[0].text == "a dog running on a field"
