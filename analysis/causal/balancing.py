@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from analysis.data.dataset import Dataset
+from analysis.metrics.truth import besides_person
 from analysis.text.corpus import Corpus
 from analysis.text.mentions import count_mentions
 from analysis.text.wordlists import load_word_lists, split_words
-
-PERSON = "person"
 
 
 def balance_gender(dataset: Dataset) -> Dataset:
@@ -22,7 +21,7 @@ def balance_gender(dataset: Dataset) -> Dataset:
     lists = load_word_lists()
     named = count_mentions(Corpus.of(dataset.references["caption"]).split(split_words), lists) > 0
     male, female = named[:, lists.columns("gender")].T.astype(np.int8)
-    objects = named[:, lists.columns("object")][:, np.array(lists.lemmas("object")) != PERSON]
+    objects = named[:, lists.columns("object")][:, besides_person(lists)]
     leans = objects * (male - female)[:, None]
     excess, kept = leans.sum(axis=0, dtype=np.int64), np.ones(len(leans), bool)
     order, before = np.random.default_rng(0).permutation(np.flatnonzero(leans.any(axis=1))), -1

@@ -95,12 +95,13 @@ def _record(splits: Splits, folder: Path, sweep: Sweep, variant: str, model: Pat
     parameters = sum(weight.numel() for weight in load_decoder(model, card, torch.device("cpu")).parameters())
     curve = [epoch.val_cider_d for epoch in card.history]
     new = Run(variant=variant, seed=card.seed, parameters=parameters, val_cider_d=curve)
-    files = {each.name: folder / f"captions/{each.name}.json" for each in [*sweep.runs, new]}
+    named = {each.name: each for each in [*sweep.runs, new]}
+    files = {name: folder / f"captions/{name}.json" for name in named}
     if files[new.name].exists() and any((old.name, old.val_cider_d) == (new.name, curve) for old in sweep.runs):
         return sweep
     write_results(files[new.name], caption_split(splits, model, split))
     runs = sorted(
-        (each for each in {each.name: each for each in [*sweep.runs, new]}.values() if files[each.name].exists()),
+        (each for name, each in named.items() if files[name].exists()),
         key=lambda each: (list(VARIANTS).index(each.variant.removesuffix(BALANCED)), each.variant, each.seed),
     )
     captions = {
