@@ -46,7 +46,7 @@ def main(workspace: Workspace) -> None:
     with Server(workspace, port=arguments.port) as server, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"]).new_page()
         page.set_default_timeout(600_000)
-        page.goto(f"{server.url}/compare")
+        page.goto(f"{server.url}/compare?secret={server.secret}")
         page.wait_for_selector(".caption-words")
         for done in range(AT_ONCE, arguments.uploads + 1, AT_ONCE):
             files = [photo(number) for number in range(done - AT_ONCE, done)]

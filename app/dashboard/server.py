@@ -5,9 +5,12 @@ import socket
 import threading
 import tomllib
 import webbrowser
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from functools import partial
+from html import escape
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import urlencode
 
 import streamlit as st
@@ -16,42 +19,55 @@ from starlette.middleware import Middleware
 from analysis.data.pictures import MAX_MEGABYTES
 from analysis.memory import keep_freed_memory
 from app.dashboard.shell import render
-from app.rating.address import URL_VARIABLE, is_loopback, public_address
-from app.rating.guard import Guard, choose_secret
+from app.rating.address import URL_VARIABLE, public_address
+from app.rating.guard import Guard
 from app.rating.routes import rating_app
+from app.workspace.serving import dashboard_secret, serving
 from app.workspace.studies import study_store
 from app.workspace.workspace import Workspace
 from assets import ASSETS
 
 EVERY_ADDRESS = ("", "0.0.0.0", "::")
+# "localhost" can mean either loopback address, and another user may listen on the one that this server does not.
+OWN_LOOPBACK = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "localhost": "127.0.0.1", "::": "::1"}
+OPENING_PAGE = """<!doctype html>
+<meta charset="utf-8">
+<meta http-equiv="refresh" content="0; url={link}">
+<title>CapLens</title>
+<a href="{link}">Open CapLens</a>
+"""
 
 
 def run_server(
-    workspace: Workspace, host: str, port: int, browser: bool, device: str | None, public_url: str | None = None
+    workspace: Workspace,
+    host: str,
+    port: int,
+    browser: bool,
+    device: str | None,
+    public_url: str | None = None,
+    new_secret: bool = False,
 ) -> None:
     workspace.datasets()  # A workspace that cannot be opened is reported here, not on every page.
     keep_freed_memory()
-    secret = choose_secret()
-    locked = bool(public_url) or not is_loopback(host)
-    here = _url("localhost" if host in EVERY_ADDRESS else host, port)
-    public = _url(socket.gethostname(), port) if host in EVERY_ADDRESS else here
-    public = public_address(public_url) if public_url else public
+    proxy = public_address(public_url) if public_url else None
+    here = _url(OWN_LOOPBACK.get(host, host), port)
+    public = proxy or (_url(socket.gethostname(), port) if host in EVERY_ADDRESS else here)
     os.environ[URL_VARIABLE] = public  # The page that writes raters' links reads it.
-    entrance = f"{here}/?{urlencode({'secret': secret})}" if locked else here
+    secret = dashboard_secret(workspace, new_secret)
+    entrance = f"/?{urlencode({'secret': secret})}"
 
     @asynccontextmanager
     async def announce(app: st.App) -> AsyncIterator[None]:
-        print(f"CapLens is at {entrance}")
-        if locked:
-            print(f"From other machines: {public}\nThe dashboard's secret, which raters do not need: {secret}")
-        else:
-            print(f"Only through a proxy or tunnel does it ask for its secret: {secret}")
-        print("Press Ctrl+C to stop.", flush=True)
-        if browser:
-            threading.Thread(target=webbrowser.open, args=[entrance], daemon=True).start()
-        yield
+        """This runs once the port is ours, so the secret never goes to another user's server."""
+        with serving(workspace, host, port, public), _opened(here + entrance) if browser else nullcontext():
+            print(f"CapLens is at {here}{entrance}")
+            if public != here:
+                print(f"From other machines: {public}{entrance}")
+            print(f"Keep the link to yourself, since it holds the dashboard's secret: {secret}")
+            print("Press Ctrl+C to stop.", flush=True)
+            yield
 
-    theme = tomllib.loads((ASSETS / "theme/theme.toml").read_text())
+    theme = tomllib.loads((ASSETS / "theme/theme.toml").read_text(encoding="utf-8"))
     settings = {
         "server.address": host,
         "server.port": port,
@@ -64,8 +80,19 @@ def run_server(
         "client.toolbarMode": "viewer",
         "client.showErrorDetails": "none",
     }
-    guard = Middleware(Guard, rating_app(study_store(workspace).path), secret, locked, port)
+    guard = Middleware(Guard, rating_app(study_store(workspace).path), secret, proxy)
     st.App(partial(render, workspace, device), middleware=[guard], lifespan=announce).run(config=theme | settings)
+
+
+@contextmanager
+def _opened(link: str) -> Iterator[None]:
+    """Open a link through a private file, since every user of the machine can read a browser's command line."""
+    with TemporaryDirectory(prefix="caplens-") as folder:
+        page = Path(folder) / "open.html"
+        page.touch(mode=0o600)
+        page.write_text(OPENING_PAGE.format(link=escape(link)), encoding="utf-8")
+        threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
+        yield
 
 
 def _url(host: str, port: int) -> str:

@@ -14,18 +14,13 @@ def link(address: str, token: str) -> str:
     return f"{address}{PREFIX}{token}"
 
 
-def is_loopback(host: str) -> bool:
+def is_local(address: str) -> bool:
+    """Whether an address that `public_address` accepts works on this machine only."""
+    host = urlsplit(address).hostname or ""
     try:
         return ip_address(host).is_loopback
     except ValueError:
-        return host.lower() == "localhost"
-
-
-def is_local(url: str) -> bool:
-    try:
-        return is_loopback(urlsplit(url).hostname or "")
-    except ValueError:
-        return False
+        return host == "localhost"
 
 
 def public_address(url: str) -> str:
@@ -33,7 +28,7 @@ def public_address(url: str) -> str:
     try:
         parts = urlsplit(url.strip())
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.path.strip("/"):
-            return f"{parts.scheme}://{parts.netloc}"
+            return f"{parts.scheme}://{parts.netloc.lower()}"
     except ValueError:
         pass
     raise CapLensError(f"{url!r} is not a server's address. Give one like https://caplens.example.org, with no path.")

@@ -6,12 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from analysis.studies.items import rank_item
-from app.dashboard.navigation import PAGES
-from app.rating.address import link
 from app.workspace.studies import study_store
 from app.workspace.workspace import Workspace
-from tests.analysis.studies.simulation import HOSTILE, answer_all, causal_study, create
-from tests.app.rating.client import printed_secret
+from tests.analysis.studies.simulation import HOSTILE, answer_all, create
 from tests.app.workspace.test_study_making import add_toy
 from tests.browser.server import Server
 
@@ -25,13 +22,8 @@ def store(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(browser, store):
-    with Server(Workspace(store.path.parent), "--host", "0.0.0.0") as running:
+    with Server(Workspace(store.path.parent)) as running:
         yield running
-
-
-def visit(page, server, path):
-    page.context.request.get(f"{server.url}/?secret={printed_secret(server)}")
-    page.goto(server.url + path)
 
 
 def press(page, name):
@@ -46,25 +38,8 @@ def sees(page, text):
     expect(page.get_by_test_id("stMain")).to_contain_text(text)
 
 
-def test_a_raters_browser_gets_the_sign_in_form_on_every_page_until_it_has_the_secret(page, server, store):
-    study = causal_study(store, name="locked")
-    page.goto(link(server.url, store.invite(study, ["Ann"])[0].token))
-    expect(page.get_by_role("button", name="Start")).to_be_visible()
-    store.delete(study)
-    for name in PAGES:
-        assert page.goto(f"{server.url}/{name}").status == 403
-    page.goto(f"{server.url}/browse?dataset=toy")
-    page.get_by_label("Secret").fill("a guess")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("not the secret")
-    page.get_by_label("Secret").fill(printed_secret(server))
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("heading", name="Browse")).to_be_visible()
-    assert "/browse?dataset=toy" in page.url and "#wrong" not in page.url
-
-
 def test_a_study_from_a_browse_filter_to_its_results(page, server, store):
-    visit(page, server, "/browse?dataset=toy&models=right&models=biased&concept=horse")
+    page.goto(f"{server.url}/browse?dataset=toy&models=right&models=biased&concept=horse")
     press(page, "Study these pictures")
     sees(page, "3. Raters")
     sees(page, "12 images of toy")
@@ -119,7 +94,7 @@ def test_names_comments_and_captions_stay_text(page, server, store):
     study = create(store, items, models=HOSTILE, name=HOSTILE[2], checks=1)
     for rater in store.invite(study, HOSTILE):
         answer_all(store, rater, lambda item: [1, 1, 2], comment=f"said {rater.name}")
-    visit(page, server, "/human_evaluation")
+    page.goto(f"{server.url}/human_evaluation")
     main = page.get_by_test_id("stMain")
     for name, shown in ("Results", "said {}"), ("Raters", "{}opencounted2 of 2"), ("Items", "{}."):
         if name != "Results":

@@ -18,13 +18,18 @@ def store(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(browser, store):
-    with Server(Workspace(store.path.parent), "--host", "0.0.0.0") as running:
+    with Server(Workspace(store.path.parent)) as running:
         yield running
 
 
 @pytest.fixture
-def phone(browser):
-    context = browser.new_context(viewport={"width": 360, "height": 640}, is_mobile=True, has_touch=True)
+def page(stranger):
+    return stranger
+
+
+@pytest.fixture
+def phone(chromium):
+    context = chromium.new_context(viewport={"width": 360, "height": 640}, is_mobile=True, has_touch=True)
     yield context.new_page()
     context.close()
 

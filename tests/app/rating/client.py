@@ -25,4 +25,4 @@ def send(server, path, method="GET", body=None, headers=None):
 
 def printed_secret(server):
     send(server, "/rate/rate.css")  # The server has printed it by the time it answers.
-    return re.findall(r"secret.*: (\S+)$", server.log.read_text(), re.MULTILINE)[-1]
+    return re.findall(r"secret: (.+)$", server.log.read_text(), re.MULTILINE)[-1]

@@ -1,12 +1,12 @@
+import time
+from unittest.mock import Mock
+
 import pytest
-from starlette.requests import HTTPConnection
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from analysis.errors import CapLensError
 from app.dashboard.navigation import PAGES
-from app.rating.address import is_loopback
-from app.rating.guard import choose_secret, on_this_machine
+from app.rating.guard import SignInCookie
 from app.workspace.studies import study_store
 from app.workspace.workspace import Workspace
 from assets import ASSETS
@@ -34,7 +34,7 @@ def ann(store):
 
 @pytest.fixture(scope="module")
 def server(store):
-    with Server(Workspace(store.path.parent), "--host", "0.0.0.0") as running:
+    with Server(Workspace(store.path.parent), secret="") as running:
         yield running
 
 
@@ -51,11 +51,15 @@ def sign_in(server, **headers):
     return send(server, "/?secret", "POST", f"secret={printed_secret(server)}", FORM | headers).headers["Set-Cookie"]
 
 
+def cookie_name(server):
+    return sign_in(server).partition("=")[0]
+
+
 @pytest.mark.parametrize("path", ["/", *(f"/{page}" for page in PAGES), *INTERNALS])
 def test_no_page_opens_with_a_raters_link_a_wrong_link_or_none(server, ann, path):
     assert send(server, path)[::2] == (403, SIGN_IN)
     for token in ann.token, "0" * 32:
-        assert send(server, path, headers={"Cookie": f"caplens-{server.port}={token}"})[::2] == (403, SIGN_IN)
+        assert send(server, path, headers={"Cookie": f"{cookie_name(server)}={token}"})[::2] == (403, SIGN_IN)
         tried = send(server, f"{path}?secret={token}")
         assert tried.status in (303, 403) and "Set-Cookie" not in tried.headers
         for disguised in f"/rate/{token}{path}/x", f"/rate/{token}/../..{path}", f"/rate/%2e%2e%2f%2e%2e{path}":
@@ -66,7 +70,7 @@ def test_no_page_opens_with_a_raters_link_a_wrong_link_or_none(server, ann, path
 def test_the_printed_secret_opens_every_page_and_the_websocket(server):
     cookie = sign_in(server)
     assert "HttpOnly" in cookie and "Secure" not in cookie
-    assert send(server, f"/?secret={printed_secret(server)}").headers["Set-Cookie"] == cookie
+    assert printed_secret(server) not in cookie
     assert "Secure" in sign_in(server, **{"X-Forwarded-Proto": "https"})
     headers = {"Cookie": cookie.split(";")[0]}
     assert all(b"treamlit" in send(server, f"/{page}", headers=headers).body for page in PAGES)
@@ -91,7 +95,7 @@ def test_signing_in_leads_to_the_page_that_was_asked_for(server, asked, page):
 
 def test_websockets_and_uploads_need_the_secret(server, ann):
     assert stream(server) == 403
-    assert stream(server, Cookie=f"caplens-{server.port}={ann.token}") == 403
+    assert stream(server, Cookie=f"{cookie_name(server)}={ann.token}") == 403
     assert stream(server, f"/rate/{ann.token}/_stcore/stream") in (403, 404)
     assert send(server, "/_stcore/upload_file/a/b", "PUT", b"picture")[::2] == (403, SIGN_IN)
 
@@ -132,49 +136,38 @@ def test_a_storage_failure_names_the_file_to_the_analyst_only(server, store, ann
     assert str(store.path) in server.log.read_text()
 
 
-def test_a_public_url_locks_a_loopback_server_even_if_the_proxy_adds_no_header(workspace, monkeypatch):
-    monkeypatch.setenv("CAPLENS_SECRET", "chosen-by-the-analyst")
-    with Server(workspace, "--public-url", "https://caplens.example.org/") as server:
-        assert (send(server, "/").status, stream(server)) == (403, 403)
-        assert printed_secret(server) == "chosen-by-the-analyst"
-        assert stream(server, Cookie=sign_in(server).split(";")[0]) == 101
+def test_a_page_of_another_origin_is_refused_though_the_browser_sends_the_cookie(server):
+    cookie = sign_in(server).split(";")[0]
+    assert stream(server, Cookie=cookie, Origin=server.url) == 101
+    for origin in "http://127.0.0.1:1", "http://127.0.0.1", f"http://localhost:{server.port}", "null":
+        headers = {"Cookie": cookie, "Origin": origin}
+        assert stream(server, **headers) == 403
+        assert send(server, "/_stcore/upload_file/a/b", "PUT", b"picture", headers)[::2] == (403, SIGN_IN)
+    assert send(server, "/", headers={"Cookie": cookie}).headers["Content-Security-Policy"] == "frame-ancestors 'self'"
 
 
-def test_a_plain_loopback_server_is_open_to_this_machine_but_not_to_a_proxy(workspace):
-    with Server(workspace) as server:
-        assert (send(server, "/").status, stream(server)) == (200, 101)
-        proxied = {"X-Forwarded-For": "192.0.2.1"}
-        assert (send(server, "/", headers=proxied).status, stream(server, **proxied)) == (403, 403)
+def test_a_cookie_ends_after_thirty_days_and_opens_no_other_workspace(server, monkeypatch):
+    cookie, other = SignInCookie(printed_secret(server)), SignInCookie("the secret of another workspace")
+    assert cookie.name != other.name
+    assert stream(server, Cookie=f"{cookie.name}={other.new_value()}") == 403
+    for days, status in (29, 101), (31, 403):
+        with monkeypatch.context() as earlier:
+            earlier.setattr("time.time", Mock(return_value=time.time() - days * 24 * 3600))
+            value = cookie.new_value()
+        assert stream(server, Cookie=f"{cookie.name}={value}") == status
 
 
-@pytest.mark.parametrize(
-    ("headers", "local"),
-    [
-        ({"host": "[::1]:8501", "origin": "http://localhost:8501"}, True),
-        ({"host": "caplens.example.org"}, False),
-        ({"host": "127.0.0.1.example.org"}, False),
-        ({"host": "["}, False),
-        ({"host": "localhost", "origin": "https://caplens.example.org"}, False),
-        ({"host": "localhost", "forwarded": "for=192.0.2.1"}, False),
-        ({}, False),
-    ],
-)
-def test_what_counts_as_this_machine(headers, local):
-    scope = {"type": "http", "headers": [(name.encode(), value.encode()) for name, value in headers.items()]}
-    assert on_this_machine(HTTPConnection(scope)) == local
+def test_an_old_secret_in_a_link_does_not_stop_a_browser_that_is_signed_in(server):
+    reply = send(server, "/bias?a=1&secret=old", headers={"Cookie": sign_in(server).split(";")[0]})
+    assert reply.headers["Location"] == "/bias?a=1"
 
 
-def test_only_loopback_hosts_go_without_a_secret():
-    assert all(map(is_loopback, ["127.0.0.1", "127.0.0.2", "::1", "LOCALHOST"]))
-    assert not any(map(is_loopback, ["", "0", "0.0.0.0", "::", "192.0.2.1", "workstation"]))
-
-
-def test_spaces_do_not_lengthen_a_secret(monkeypatch):
-    monkeypatch.setenv("CAPLENS_SECRET", "short".ljust(16))
-    with pytest.raises(CapLensError, match="at least 16"):
-        choose_secret()
-    monkeypatch.setenv("CAPLENS_SECRET", " " * 16)
-    assert len(choose_secret().strip()) == 32
+def test_a_proxy_that_hides_the_host_works_with_a_public_url(workspace):
+    public = "https://caplens.example.org"
+    with Server(workspace, "--public-url", f"{public}/", secret="chosen by the analyst") as server:
+        assert (send(server, "/").status, stream(server, Origin=public)) == (403, 403)
+        assert f"{public}/?secret=chosen+by+the+analyst" in server.log.read_text()
+        assert stream(server, Cookie=sign_in(server).split(";")[0], Origin=public) == 101
 
 
 @pytest.mark.parametrize(
