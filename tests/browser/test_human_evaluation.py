@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from analysis.studies.items import rank_item
 from app.workspace.studies import study_store
 from app.workspace.workspace import Workspace
-from tests.analysis.studies.simulation import HOSTILE, answer_all, create
+from tests.analysis.studies.simulation import HOSTILE, answer_all, causal_study, create
 from tests.app.workspace.test_study_making import add_toy
 from tests.browser.server import Server
 
@@ -87,6 +87,32 @@ def test_a_study_from_a_browse_filter_to_its_results(page, server, store):
     press(page, "Yes, delete")
     expect(page.get_by_text("on 12 pictures of toy")).to_be_hidden()
     assert study.id not in [other.id for other in store.studies()]
+
+
+def test_a_number_that_is_out_of_range_or_missing_makes_no_study(page, server, store):
+    causal_study(store, name="other")
+    page.goto(f"{server.url}/human_evaluation?dataset=toy&models=right&models=biased")
+    press(page, "New study")
+    page.get_by_label("Study name").fill("numbers")
+    for label, bad, good, limits in [
+        ("Pictures", "600", "7", "1 to 500"),
+        ("Seed", "-1", "3", "0 to 1,000,000,000"),
+        ("Raters", "", "4", "0 to 200"),
+        ("Attention checks", "21", "1", "0 to 20."),
+    ]:
+        field = page.get_by_role("spinbutton", name=label)
+        field.fill(bad)
+        press(page, "Create the study")
+        sees(page, f"Give a number from {limits}")
+        sees(page, "No study was made")
+        field.fill(good)
+        field.press("Enter")
+        expect(page.get_by_text("No study was made")).to_be_hidden()
+    press(page, "Create the study")
+    sees(page, "on 7 pictures of toy")
+    sees(page, "plus 1 attention check")
+    study = store.study("numbers")
+    assert (study.design.seed, len(store.raters(study))) == (3, 4)
 
 
 def test_names_comments_and_captions_stay_text(page, server, store):

@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from analysis.errors import CapLensError
 from analysis.readers.notes import counted
 from analysis.studies.kinds import TASK_TITLES, Choice, Task
 from analysis.studies.plan import MAX_INSTRUCTIONS, Plan
@@ -13,6 +14,7 @@ from analysis.studies.study import MAX_CHECKS, MAX_ITEMS, MAX_MODELS, MAX_RATERS
 from analysis.text.wordlists import FAMILIES, load_word_lists
 from app.dashboard.session import Session
 from app.dashboard.widgets.filters import browsed
+from app.dashboard.widgets.number_field import number_field
 from app.dashboard.widgets.text import plain
 from app.workspace.studies import study_store
 from app.workspace.study_making import make_study, models_to_run, study_job
@@ -53,20 +55,21 @@ def study_form(session: Session) -> None:
         start = splits.index("test") if "test" in splits and selection["choice"] != Choice.FILTER else 0
         split = st.selectbox("Split", splits, start, lambda name: name or "All") if len(splits) > 2 else None
         with st.container(horizontal=True, wrap=False):
-            items = st.number_input("Pairs" if task == Task.CAUSAL else "Pictures", 1, MAX_ITEMS, Plan.items)
-            seed = st.number_input("Seed", 0, 10**9, Plan.seed)
+            unit = "Pairs" if task == Task.CAUSAL else "Pictures"
+            items = number_field(unit, 1, MAX_ITEMS, Plan.items, "study-items")
+            seed = number_field("Seed", 0, 10**9, Plan.seed, "study-seed")
     with who:
         st.subheader("3. Raters", anchor=False)
         name = st.text_input("Study name", max_chars=MAX_NAME, placeholder="Raters do not see it")
         with st.container(horizontal=True, wrap=False):
-            raters = st.number_input(
-                "Raters", 0, MAX_RATERS, Plan.raters, help="Each gets a link. You can add more later, by name."
-            )
-            checks = st.number_input(
-                "Attention checks", 0, MAX_CHECKS, 2, help="Extra items that tell the rater what to choose."
-            )
+            about = "Each gets a link. You can add more later, by name."
+            raters = number_field("Raters", 0, MAX_RATERS, Plan.raters, "study-links", about)
+            about = "Extra items that tell the rater what to choose."
+            checks = number_field("Attention checks", 0, MAX_CHECKS, 2, "study-checks", about)
         instructions = st.text_area("Extra instructions (optional)", max_chars=MAX_INSTRUCTIONS)
     if st.button("Create the study", type="primary", icon=":material/add:"):
+        if items is None or seed is None or raters is None or checks is None:
+            raise CapLensError("No study was made. Correct the number that is marked above.")
         plan = Plan(name, dataset.name, task, models, items, split=split, seed=seed, **selection)
         _create(session, replace(plan, raters=raters, checks=checks, instructions=instructions))
 
