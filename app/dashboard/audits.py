@@ -10,12 +10,13 @@ from analysis.audit.audit import Audit
 from analysis.audit.report import Report
 from analysis.data.dataset import Dataset
 from analysis.text.wordlists import WordLists, load_word_lists
+from app.dashboard import address
 from app.dashboard.session import Session
 from app.workspace.audits import audit_of, narrowed_to
 from app.workspace.library import open_word_lists, word_list_files
 from app.workspace.workspace import StoredResults, Workspace
 
-WORD_LISTS = "word-lists"  # The key of the widget that chooses them.
+WORD_LISTS = "word-lists"  # Their name in the address.
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,11 @@ class _Scope:
 
 
 def current_word_lists(session: Session) -> WordLists:
-    path = word_list_files(session.workspace).get(st.session_state.get(WORD_LISTS) or "")
-    return _word_lists(path, path.stat().st_mtime_ns) if path else load_word_lists()
+    if not (name := address.get(WORD_LISTS)):
+        return load_word_lists()
+    if (path := word_list_files(session.workspace).get(name)) is None:
+        raise address.Missing("the word lists", WORD_LISTS, [name])
+    return _word_lists(path, path.stat().st_mtime_ns)
 
 
 def current_audit(session: Session, split: str | None = None) -> Audit:

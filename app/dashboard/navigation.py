@@ -1,6 +1,10 @@
 """The pages, and going from one to another."""
 
+from typing import Any
+
 import streamlit as st
+
+from app.dashboard import address
 
 # Module under `pages` (also the URL path): title and icon. The first is the front page.
 PAGES = {
@@ -25,7 +29,22 @@ def page(name: str) -> st.Page:
     )
 
 
+def show_navigation(current: str) -> None:
+    """The sidebar's list of pages. Streamlit's own would leave the address's choices behind."""
+    with st.sidebar.container(key="navigation", gap=None):
+        for name in PAGES:
+            choices = address.whole() if name == current else address.carried({})
+            st.page_link(page(name), query_params=choices, width="stretch")
+
+
+def show_link(name: str, label: str, choices: address.Choices | None = None, **style: Any) -> None:
+    """A link to another page, with these choices. To stay on a page, use a button that calls `address.change`.
+
+    `st.switch_page` would put an address that is half one page's and half the other's into the browser's history.
+    """
+    st.page_link(page(name), label=label, query_params=address.carried(choices or {}), **style)
+
+
 def go_to(name: str, **choices: object) -> None:
-    """Open a page with some widgets set, by their keys. Use it as a callback: `on_click=partial(go_to, ...)`."""
-    st.session_state.update(choices)
-    st.switch_page(page(name))
+    """Superseded by `show_link`."""
+    st.switch_page(page(name), query_params=address.carried({}))

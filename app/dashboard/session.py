@@ -9,7 +9,9 @@ import streamlit as st
 
 from analysis.charts.palette import Style, dataset_styles
 from analysis.data.dataset import Dataset
+from app.dashboard import address
 from app.dashboard.navigation import page
+from app.dashboard.widgets.choices import choose_listed, choose_several
 from app.workspace.models import picture_models
 from app.workspace.workspace import StoredResults, Workspace
 
@@ -35,16 +37,15 @@ class Session:
 
 
 def choose(workspace: Workspace, device: str | None) -> Session:
+    """Draw the choosers of the dataset and the models."""
     datasets = workspace.datasets()
-    name = st.sidebar.selectbox("Dataset", datasets, key="dataset", bind="query-params")
+    name = choose_listed("Dataset", datasets, "dataset")
     trained = picture_models(workspace)
     stored = {results.model: results for results in workspace.results(name)}
     styles = dataset_styles(stored, trained)
-    if set(earlier := st.session_state.get("models", [])) - set(styles):  # Another dataset's would linger in the URL.
-        st.session_state["models"] = [model for model in earlier if model in styles]
     usual = list(styles)[:USUAL_MODELS]
     unchosen = "All models" if len(usual) == len(styles) else f"The first {len(usual)} of {len(styles)}"
-    models = st.sidebar.multiselect("Models", styles, key="models", bind="query-params", placeholder=unchosen) or usual
+    models = choose_several("Models", styles, "models", "the model", placeholder=unchosen) or usual
     return Session(
         workspace,
         device,
@@ -59,18 +60,12 @@ def choose(workspace: Workspace, device: str | None) -> Session:
 
 
 def link_to(name: str, choices: Mapping[str, Any]) -> None:
-    """`go_to` for widgets that are bound to the URL, which would miss a value set before they were first drawn."""
-    st.session_state.update(choices)
-    fresh = {key: value for key, value in choices.items() if value and key not in st.query_params}
-    st.switch_page(page(name), query_params=fresh)
+    """Superseded by `show_link`."""
+    st.switch_page(page(name), query_params=address.carried(choices))
 
 
 def keep_picture() -> None:
-    """For a page with no picture chooser of its own: Streamlit drops a URL parameter whose widget is not drawn."""
-    if picture := st.session_state.get("picture") or st.query_params.get("picture"):
-        st.sidebar.selectbox(
-            "Picture in Compare", [picture], index=None, key="picture", bind="query-params", accept_new_options=True
-        )
+    """No longer needed."""
 
 
 @st.cache_resource(max_entries=4, show_spinner="Opening the dataset")

@@ -1,14 +1,17 @@
 """What surrounds every page: navigation, the sidebar's choices, and the one place errors are shown."""
 
+import json
 import logging
 from importlib import import_module
+from urllib.parse import urlencode
 
 import streamlit as st
 
 from analysis.errors import CapLensError
 from analysis.memory import settle_imports
-from app.dashboard import session
-from app.dashboard.navigation import PAGES, page
+from app.dashboard import address, session
+from app.dashboard.actions import finish_actions
+from app.dashboard.navigation import PAGES, page, show_navigation
 from app.dashboard.widgets.text import plain
 from app.workspace.workspace import Workspace
 from assets import ASSETS
@@ -21,17 +24,50 @@ def render(workspace: Workspace, device: str | None) -> None:
     st.html(ASSETS / "theme/dashboard.css")
     st.html(ASSETS / "theme/captions.css")
     pages = {name: page(name) for name in PAGES}
-    current = st.navigation(list(pages.values()))
+    current = st.navigation(list(pages.values()), position="hidden")
     current.run()
     name = next(name for name, candidate in pages.items() if candidate.title == current.title)
-    # Streamlit keeps the scroll position from page to page. The script runs again only when `name` changes it.
-    top = f"<script>document.querySelector('[data-testid=stMain]').scrollTo(0, 0) // {name}</script>"
-    st.sidebar.html(top, unsafe_allow_javascript=True)
+    finish_actions()
+    address.settle(name)
+    show_navigation(name)
+    scripts = _start_scripts(name)
     try:
-        import_module(f"app.dashboard.pages.{name}").render(session.choose(workspace, device))
+        with st.sidebar:
+            chosen = session.choose(workspace, device)
+        import_module(f"app.dashboard.pages.{name}").render(chosen)
+    except address.Missing as missing:
+        _show_missing(missing)
     except CapLensError as error:
         st.error(plain(error), icon=":material/error:")
     except Exception:
         logging.getLogger(__name__).exception("The %s page failed", name)
         st.error(UNEXPECTED, icon=":material/error:")
+    with scripts:
+        _send_pinned()
     settle_imports()
+
+
+def _show_missing(missing: address.Missing) -> None:
+    rest = [value for value in address.get_all(missing.name) if value not in missing.values]
+    with st.container(key="missing"):
+        st.warning(plain(missing), icon=":material/link_off:")
+        st.button("Go on without it", on_click=address.change, args=[{missing.name: rest}])
+
+
+def _start_scripts(name: str) -> st.delta_generator.DeltaGenerator:
+    """Returns the hidden place that holds the scripts. Each runs again only when its text changes."""
+    with (scripts := st.sidebar.container(key="scripts")):
+        _run_script((ASSETS / "theme/dashboard.js").read_text("utf-8"))
+        # Streamlit keeps the scroll position from page to page.
+        _run_script(f"document.querySelector('[data-testid=stMain]').scrollTo(0, 0) // {name}")
+    return scripts
+
+
+def _send_pinned() -> None:
+    if pinned := address.take_pinned():
+        added = json.dumps(urlencode(pinned))
+        _run_script(f"history.replaceState({{}}, '', (location.search ? location.search + '&' : '?') + {added})")
+
+
+def _run_script(script: str) -> None:
+    st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)

@@ -14,11 +14,9 @@ def test_from_the_slider_to_an_earlier_run_and_its_scenes_on_other_pages(server,
 
     page.get_by_role("button", name="action, 90%, seed 0").click()
     expect(page.get_by_text("and in 50.0% of those against it")).to_be_visible()
-    with page.expect_popup() as opened:
-        page.get_by_role("link", name="Open in Co-occurrence").click()
-    other = opened.value
-    expect(other.locator(".st-key-heatmap")).to_contain_text("UD (lab)")
-    other.get_by_test_id("stSidebarNav").get_by_role("link", name="Browse").click()
-    expect(other.get_by_text("24 images of lab-action-90-seed0")).to_be_visible()
-    expect(other.locator(".caplens-card").first).to_contain_text("UD-DIC (lab)")
+    page.get_by_role("link", name="Open in Co-occurrence").click()
+    expect(page.locator(".st-key-heatmap")).to_contain_text("UD (lab)")
+    page.locator(".st-key-navigation").get_by_role("link", name="Browse").click()
+    expect(page.get_by_text("24 images of lab-action-90-seed0")).to_be_visible()
+    expect(page.locator(".caplens-card").first).to_contain_text("UD-DIC (lab)")
     assert "Traceback" not in server.log.read_text()

@@ -35,7 +35,7 @@ def test_two_visitors_keep_their_own_datasets_through_a_killed_server(browser, w
                 page.goto(f"{server.url}/browse?dataset={name}&models=blip")
             each_sees_their_own()
             for page in visitors.values():
-                page.get_by_role("button", name="Open in Compare").first.click()
+                page.get_by_role("link", name="Open in Compare").first.click()
                 expect(page.get_by_role("heading", name="Compare")).to_be_visible()
             each_sees_their_own()
             wait_for((workspace.root / "stalled").exists)

@@ -26,7 +26,7 @@ def download(page, menu, label, folder):
 
 
 def open_page(page, title):
-    page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
+    page.locator(".st-key-navigation").get_by_role("link", name=title).click()
     expect(page.get_by_role("heading", name=title, level=1)).to_be_visible()
 
 
@@ -50,12 +50,12 @@ def test_from_a_point_and_a_cell_to_the_pictures_and_the_files(server, page, wor
     assert ">kite<" in download(page, menu, "SVG", tmp_path).read_text("utf-8")
     mark(page, "heatmap", "object: kite", "word: hold").click()
     expect(drawer).to_contain_text("24 images where a reference names “kite” and uses “hold”")
-    drawer.get_by_role("button", name="Open in Browse").click()
+    drawer.get_by_role("link", name="Open in Browse").click()
     expect(page).to_have_url(re.compile("/browse.*named=kite"))
     expect(page.get_by_text("24 images of planted")).to_be_visible()
     expect(drawer).to_be_hidden()
 
-    page.get_by_role("button", name="Open in Compare").nth(1).click()
+    page.get_by_role("link", name="Open in Compare").nth(1).click()
     expect(page.get_by_role("heading", name="Compare", level=1)).to_be_visible()
     expect(page).to_have_url(re.compile("/compare.*picture=kite-woman-1"))
     open_page(page, "Overview")
@@ -88,7 +88,7 @@ def test_a_cell_of_the_estimates_opens_in_browse_with_its_uncaptioned_images(ser
     mark(page, "do-heatmap", "object: kite", "word: hold").click()
     drawer = page.get_by_role("dialog").filter(has_text="The pictures behind it")
     expect(drawer).to_contain_text("24 images with “kite”")
-    drawer.get_by_role("button", name="Open in Browse").click()
+    drawer.get_by_role("link", name="Open in Browse").click()
     expect(page.get_by_text("24 images of planted with “kite”")).to_be_visible()
     page.reload()
     expect(page.get_by_text("24 images of planted with “kite”")).to_be_visible()

@@ -7,7 +7,7 @@ from analysis.audit.remarks import NARROWED
 from analysis.audit.report import HUMAN
 from analysis.charts import bias
 from app.dashboard.session import Session
-from app.dashboard.widgets.choices import choose_one
+from app.dashboard.widgets.choices import choose_listed, choose_one, choose_some, choose_switch
 from app.dashboard.widgets.evidence import show_mistakes
 from app.dashboard.widgets.exhibits import show_chart, show_table, show_too_few
 from app.dashboard.widgets.source import Source, choose_source, choose_view
@@ -24,7 +24,7 @@ def _accuracy(source: Source) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         choice = _choose(source, "Concepts", source.view.report.concept_accuracy["concept"])
         shape = choose_one("Chart", ["Radar", "Bars"], "chart", size="large")
-        intervals = st.toggle("Intervals", True, key="intervals", bind="query-params", disabled=shape == "Bars")
+        intervals = choose_switch("Intervals", "intervals", True, disabled=shape == "Bars")
     for note in source.view.report.notes:
         if note.startswith(NARROWED):
             st.info(plain(note), icon=":material/info:")
@@ -55,7 +55,7 @@ def _gender_error(source: Source) -> None:
 def _words(source: Source) -> None:
     words = source.view.report.word_accuracy
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        family = st.selectbox("Kind of word", bias.MISTAKES, key="kind", bind="query-params", width=150)
+        family = choose_listed("Kind of word", bias.MISTAKES, "kind", width=150)
         choice = _choose(source, "Words", words.loc[words["family"] == family, "word"])
     chart = bias.word_chart(source.view, family, choice)
     if chart is None:
@@ -65,12 +65,8 @@ def _words(source: Source) -> None:
 
 
 def _choose(source: Source, label: str, names: pd.Series) -> bias.Choice:
-    options = sorted(set(names) - {""})
-    chosen = st.multiselect(
-        label, options, key=label.lower(), bind="query-params", placeholder=f"The first {bias.SHOWN}"
-    )
-    order = st.selectbox("Order", bias.ORDERS, key="order", bind="query-params", width=190)
-    human = HUMAN in source.view.with_human and st.toggle(
-        HUMAN, key="human", bind="query-params", help="One reference scored against the others."
-    )
+    chosen = choose_some(label, set(names) - {""}, label.lower(), f"The first {bias.SHOWN}")
+    order = choose_listed("Order", bias.ORDERS, "order", width=190)
+    meaning = "One reference scored against the others."
+    human = HUMAN in source.view.with_human and choose_switch(HUMAN, "human", help=meaning)
     return bias.Choice(chosen, order, human)

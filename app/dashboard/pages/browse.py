@@ -1,16 +1,17 @@
 """Browse: the dataset's pictures with every model's caption, filtered, and with mistakes marked."""
 
 from dataclasses import replace
-from functools import partial
 
 import streamlit as st
 
 from analysis.metrics.catalogue import GENDER_NOTE
 from analysis.readers.notes import counted
+from app.dashboard import address
 from app.dashboard.audits import current_audit
-from app.dashboard.navigation import go_to
-from app.dashboard.session import Session, keep_picture
+from app.dashboard.navigation import show_link
+from app.dashboard.session import Session
 from app.dashboard.widgets.changes import warn_of_changes
+from app.dashboard.widgets.choices import choose_switch
 from app.dashboard.widgets.filters import EVERY_IMAGE, Browsed, choose_filters, describe, filter_choices
 from app.dashboard.widgets.gallery import show_gallery
 from app.dashboard.widgets.settings import choose_split, settings_menu
@@ -19,7 +20,6 @@ from app.dashboard.widgets.text import plain
 
 
 def render(session: Session) -> None:
-    keep_picture()
     with st.container(key="top", horizontal=True, vertical_alignment="center"):
         st.title("Browse", anchor=False)
         split = choose_split(session)
@@ -46,12 +46,12 @@ def render(session: Session) -> None:
         rest = f" :gray[(leaving out {uncaptioned:,} that no chosen model captioned)]" if uncaptioned else ""
         summary.markdown(f"**{counted(len(image_ids), 'image')}** {plain(description)}{rest}", width="stretch")
         if filters:
-            st.button("Clear the filters", type="tertiary", on_click=st.session_state.update, args=[filter_choices({})])
+            st.button("Clear the filters", type="tertiary", on_click=address.change, args=[filter_choices({})])
         if image_ids and len(audit.models) > 1 and audit.dataset.pictured:
-            study = partial(go_to, "human_evaluation", **{"study-choose": "filter", "study-new": True})
-            st.button("Study these pictures", type="tertiary", icon=":material/how_to_vote:", on_click=study)
+            study = {"study-choose": "filter", "study-new": True}
+            show_link("human_evaluation", "Study these pictures", study, icon=":material/how_to_vote:")
     if image_ids:
-        show_gallery(audit, image_ids, session.styles, filters, "browse")
+        show_gallery(audit, image_ids, session.styles, filters, "browse", in_address=True)
     else:
         st.info("No image passes all these filters. Clear one to see more.", icon=":material/search_off:")
     st.caption(plain(" ".join([*audit.dataset.notes, GENDER_NOTE])))
@@ -59,4 +59,5 @@ def render(session: Session) -> None:
 
 def _wants_every_image(place: st.delta_generator.DeltaGenerator) -> bool:
     meaning = "Search the references of all the images, including those that no chosen model captioned."
-    return place.toggle("References only", key=EVERY_IMAGE, bind="query-params", help=meaning)
+    with place:
+        return choose_switch("References only", EVERY_IMAGE, help=meaning)

@@ -6,7 +6,7 @@ from analysis.charts.palette import dataset_styles
 from analysis.lab.charts import estimates_chart
 from analysis.lab.graph import graph_chart
 from analysis.lab.run import MODELS
-from app.dashboard.session import Session, keep_picture
+from app.dashboard.session import Session
 from app.dashboard.widgets.exhibits import show_chart
 from app.dashboard.widgets.lab_controls import choose_world, show_jobs
 from app.dashboard.widgets.lab_results import show_results, show_runs
@@ -16,7 +16,6 @@ from app.workspace.lab import stored_runs
 
 
 def render(session: Session) -> None:
-    keep_picture()
     workspace = session.workspace
     styles = dataset_styles(MODELS.values(), ())  # As the other pages colour a lab dataset.
     st.title("Causal lab", anchor=False)

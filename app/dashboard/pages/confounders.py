@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from app.dashboard.session import Session, keep_picture
+from app.dashboard.session import Session
+from app.dashboard.widgets.choices import UNLABELLED, choose_one
 from app.dashboard.widgets.picture_choice import choose_picture
 from app.dashboard.widgets.removals import show_removals
-from app.dashboard.widgets.settings import UNLABELLED
 
 PICTURE, DATASET = "One picture", "Whole dataset"
 
@@ -13,11 +13,8 @@ PICTURE, DATASET = "One picture", "Whole dataset"
 def render(session: Session) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title("Confounders", anchor=False)
-        scope = st.segmented_control(
-            "Scope", [PICTURE, DATASET], default=PICTURE, required=True, key="scope", bind="query-params", **UNLABELLED
-        )
+        scope = choose_one("Scope", [PICTURE, DATASET], "scope", **UNLABELLED)
     if scope == DATASET:
-        keep_picture()
         show_removals(session)
     elif (chosen := choose_picture(session)).picture:
         from app.dashboard.widgets.inspector import show_inspector  # It needs torch, which takes seconds to import.

@@ -9,7 +9,7 @@ from analysis.charts import tails
 from analysis.charts.cooccurrence import HEATMAP_FAMILIES, MEASURES, cooccurrence_chart, grid_of
 from app.dashboard.session import Session
 from app.dashboard.widgets.associations import show_associations
-from app.dashboard.widgets.choices import choose_some, choose_word
+from app.dashboard.widgets.choices import choose_listed, choose_some, choose_word
 from app.dashboard.widgets.evidence import show_evidence, show_parts
 from app.dashboard.widgets.exhibits import show_chart, show_too_few
 from app.dashboard.widgets.source import Source, choose_source, choose_view
@@ -28,7 +28,7 @@ def _heatmap(source: Source) -> None:
         sides |= {f"{model} minus the references": (model, True) for model in view.models}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         family = choose_word("Objects against", HEATMAP_FAMILIES, "against")
-        side, minus = sides[st.selectbox("In", sides, key="in", bind="query-params")]
+        side, minus = sides[choose_listed("In", sides, "in", what="the captions of")]
         measure = choose_word("As", MEASURES, "as")
     all_objects, all_words = grid_of(view, family)
     with st.container(horizontal=True):

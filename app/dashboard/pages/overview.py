@@ -1,7 +1,6 @@
 """Overview: the models in one table, and the strongest findings, each a link to its evidence."""
 
 from collections.abc import Iterable
-from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -15,7 +14,10 @@ from analysis.charts.view import View
 from analysis.data.samples import SAMPLES
 from analysis.metrics.catalogue import GENDER_NOTE, METRICS, MIN_SUPPORT
 from analysis.readers.notes import counted
-from app.dashboard.session import Session, link_to
+from app.dashboard.address import Choices
+from app.dashboard.navigation import show_link
+from app.dashboard.session import Session
+from app.dashboard.widgets.choices import choose_listed, choose_tab
 from app.dashboard.widgets.evidence import show_evidence
 from app.dashboard.widgets.exhibits import show_table
 from app.dashboard.widgets.gallery import PAGE, show_gallery
@@ -55,7 +57,7 @@ def render(session: Session) -> None:
     if scored:
         _findings(source)
     if source.audit and (not scored or len(source.audit.image_ids) <= PAGE):
-        show_gallery(source.audit, source.audit.images(), source.view.styles, {}, "few")
+        show_gallery(source.audit, source.audit.images(), source.view.styles, {}, "few", in_address=True)
     if scored:
         _details(source.view)
     st.caption(GENDER_NOTE)
@@ -78,41 +80,38 @@ def _findings(source: Source) -> None:
 
 
 def _finding(source: Source, finding: dict[str, Any], number: int) -> None:
-    link = partial(st.button, type="tertiary")
+    identity = f"{number}-{finding['sentence']}"  # A click from a page that is out of date opens no other finding.
     with st.container(key=f"finding-{number}", horizontal=True, wrap=False, vertical_alignment="center", gap="medium"):
         q = "q < 0.001" if finding["q"] < 0.001 else f"q = {finding['q']:.3f}"
         st.caption(KINDS.get(finding["kind"], ""), width=95)
         st.markdown(plain(finding["sentence"]), width="stretch", help=plain(f"{finding['test']}: {q}"))
         if finding["kind"] != "comparison":
-            link("Chart", f"chart-{number}", icon=":material/bar_chart:", on_click=_chart, args=(source.view, finding))
-        elif link("Table", f"table-{number}", icon=":material/table:"):
+            page, choices = _chart(source.view, finding)
+            show_link(page, "Chart", choices, icon=":material/bar_chart:")
+        elif st.button("Table", f"table-{identity}", type="tertiary", icon=":material/table:"):
             _against_others(source.view, finding["model"])
-        if source.audit and link("Pictures", f"pictures-{number}", icon=":material/image:"):
+        if source.audit and st.button("Pictures", f"pictures-{identity}", type="tertiary", icon=":material/image:"):
             show_evidence(source, **finding["evidence"])
 
 
-def _chart(view: View, finding: dict[str, Any]) -> None:
+def _chart(view: View, finding: dict[str, Any]) -> tuple[str, Choices]:
+    """The page that draws a finding, and the choices that bring it into view."""
     evidence = finding["evidence"]
     if finding["kind"] == "gender":
-        concepts = (
-            _in_context(evidence["concept"], view.report.gender_error, "concept") if "concept" in evidence else []
-        )
-        link_to("bias", {"view": "Gender error", "concepts": concepts})
-    elif finding["kind"] == "cooccurrence":
+        errors = view.report.gender_error
+        concepts = _in_context(evidence["concept"], errors, "concept") if "concept" in evidence else []
+        return "bias", {"view": "Gender error", "concepts": concepts}
+    if finding["kind"] == "cooccurrence":
         objects, words = grid_of(view, evidence["family"])
-        choices = {
-            "plot": "Heatmap",
+        return "cooccurrence", {
             "against": evidence["family"].capitalize(),
             "in": f"{finding['model']} minus the references",
-            "as": "Share",
             "objects": list(dict.fromkeys([evidence["named"], *objects[:7]])),
             "with": list(dict.fromkeys([evidence["word"], *words[:11]])),
         }
-        link_to("cooccurrence", choices)
-    else:
-        uses = view.report.word_accuracy
-        words = _in_context(evidence["word"], uses[uses["family"] == evidence["family"]], "word")
-        link_to("bias", {"view": "Mistakes by word", "kind": evidence["family"], "words": words})
+    uses = view.report.word_accuracy
+    words = _in_context(evidence["word"], uses[uses["family"] == evidence["family"]], "word")
+    return "bias", {"view": "Mistakes by word", "kind": evidence["family"], "words": words}
 
 
 def _in_context(name: str, rows: pd.DataFrame, column: str) -> list[str]:
@@ -128,7 +127,7 @@ def _against_others(view: View, model: str) -> None:
 
 
 def _details(view: View) -> None:
-    every, differences, method = st.tabs(["All scores", "Differences between models", "How this was made"])
+    every, differences, method = choose_tab(["All scores", "Differences between models", "How this was made"], "tab")
     with every:
         show_table(scores.full_table(view), "all-scores")
         with st.expander("What each metric means"):
@@ -136,7 +135,7 @@ def _details(view: View) -> None:
     with differences:
         pairs = {f"{later} minus {earlier}": (later, earlier) for earlier, later in combinations(view.models, 2)}
         if pairs:
-            pair = st.selectbox("Pair", pairs, key="pair", width=500) if len(pairs) > 1 else next(iter(pairs))
+            pair = choose_listed("Pair", pairs, "pair", width=500)
             show_table(scores.differences_table(view, *pairs[pair]), "differences")
         else:
             st.info("Choose two models or more to compare them on the images that both captioned.")

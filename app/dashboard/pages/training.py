@@ -11,7 +11,8 @@ from analysis.errors import CapLensError
 from analysis.metrics.catalogue import METRICS
 from analysis.sweeps.exhibits import VARIANT_MEANINGS, claims_chart, tables_of, tally
 from analysis.sweeps.sweep import Sweep
-from app.dashboard.session import Session, keep_picture
+from app.dashboard.session import Session
+from app.dashboard.widgets.choices import UNLABELLED, choose_listed, choose_one, choose_several
 from app.dashboard.widgets.exhibits import show_chart, show_table
 from app.dashboard.widgets.text import plain
 from app.workspace.models import Outline, checkpoints, outline_of
@@ -21,18 +22,9 @@ USUAL_CURVES = 6
 
 
 def render(session: Session) -> None:
-    keep_picture()
     st.title("Training", anchor=False)
     views = {"Learning curves": _curves, "The paper's claims": _claims}
-    view = st.segmented_control(
-        "View",
-        views,
-        default="Learning curves",
-        required=True,
-        key="training",
-        bind="query-params",
-        label_visibility="collapsed",
-    )
+    view = choose_one("View", views, "training", **UNLABELLED)
     views[view](session)
 
 
@@ -46,7 +38,7 @@ def _curves(session: Session) -> None:
     styles = model_styles(cards, session.styles)
     latest = sorted(cards, key=lambda name: paths[name].stat().st_mtime)[-USUAL_CURVES:]
     unchosen = "All" if len(latest) == len(cards) else f"The latest {len(latest)} of {len(cards)}"
-    chosen = st.multiselect("Checkpoints to draw", cards, key="curves", placeholder=unchosen)
+    chosen = choose_several("Checkpoints to draw", cards, "curves", "the checkpoint", placeholder=unchosen)
     epochs = epoch_rows({name: cards[name] for name in cards if name in (chosen or latest)})
     charts = {curve: chart for curve in CURVES if (chart := learning_curve(epochs, curve, styles))}
     for (curve, chart), column in zip(charts.items(), st.columns(len(charts) or 1, gap="medium"), strict=False):
@@ -71,7 +63,7 @@ def _claims(session: Session) -> None:
         "Attention (aoa) baselines. A sweep trains such variants alike, over seeds, to test that."
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        sweep = Sweep.open(known[st.selectbox("Sweep", known, key="sweep", bind="query-params", width=325)])
+        sweep = Sweep.open(known[choose_listed("Sweep", known, "sweep", width=325)])
         with st.popover("Its settings", icon=":material/tune:"):
             st.markdown("\n".join(f"- **{plain(key)}:** {plain(value)}" for key, value in sweep.recipe.items()))
     tables = tables_of(sweep)
@@ -83,7 +75,7 @@ def _claims(session: Session) -> None:
         st.container(key="notice").markdown(f"**{plain(tally(sweep))}**  \n{plain(scope)}")
         show_table(tables["claims"], "claims")
         metrics = {METRICS[claim.metric].label: claim.metric for claim in sweep.claims}
-        label = st.segmented_control("Metric", metrics, default=next(iter(metrics)), required=True, key="claim-metric")
+        label = choose_one("Metric", metrics, "metric")
         show_chart(claims_chart(sweep, metrics[label]), "claims-chart")
     show_table(tables["variants"], "variants")
     show_table(tables["runs"], "runs")

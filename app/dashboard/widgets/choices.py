@@ -1,20 +1,212 @@
-"""Small choices that are kept in the URL."""
+"""Widgets that show a choice in the address, and change it. Each returns what the address says.
 
-from collections.abc import Iterable, Sequence
+`name` is the choice's name in the address, and `style` goes to Streamlit's widget. A value that is not on offer raises
+`Missing`, so a page never shows something other than its link asks for.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import streamlit as st
 
+from analysis.errors import CapLensError
+from app.dashboard import address
+from app.dashboard.address import PAGE_NUMBER, Missing
+from app.dashboard.widgets.text import plain
 
-def choose_one(label: str, options: Sequence[str], key: str, start: int = 0, **style: Any) -> str:
-    first = options[start]
-    return st.segmented_control(label, options, default=first, required=True, key=key, bind="query-params", **style)
+UNLABELLED: dict[str, Any] = {"label_visibility": "collapsed"}
 
 
-def choose_word(label: str, options: Iterable[str], key: str) -> str:
+def mirror(name: str, value: object, write: Callable[[Any], address.Value]) -> dict[str, Any]:
+    """The `key` and `on_change` of a widget that starts at `value`. `write` turns its value into the address's.
+
+    When the address has moved without the widget, as after Back, the widget gets a new key. Setting its value would not
+    do: a click that the browser sent meanwhile brings the old value back, which would pass for a new choice.
+    """
+    turn = st.session_state.get(f"choice-{name}", 0)
+    if st.session_state.get(f"choice-{name}-{turn}", ...) != value:
+        turn = st.session_state[f"choice-{name}"] = turn + 1
+    key = f"choice-{name}-{turn}"
+    return {"key": key, "on_change": lambda: address.change({name: write(st.session_state[key])})}
+
+
+def choose_one(label: str, options: Iterable[str], name: str, start: int = 0, **style: Any) -> str:
+    """One of a few options, side by side."""
+    options = list(options)
+    chosen = address.get(name) or options[start]
+    _require(f"the {label.lower()}", name, [chosen], options)
+    widget = mirror(name, chosen, _unless(options[start]))
+    st.segmented_control(label, options, default=chosen, required=True, **widget, **style)
+    return chosen
+
+
+def choose_tab(labels: Sequence[str], name: str) -> Sequence[st.delta_generator.DeltaGenerator]:
+    """Tabs, of which the address names the open one."""
+    chosen = address.get(name) or labels[0]
+    _require("the tab", name, [chosen], labels)
+    return st.tabs(labels, default=chosen, **mirror(name, chosen, _unless(labels[0])))
+
+
+def choose_word(label: str, options: Iterable[str], name: str) -> str:
     """One of some lower-case words, which are shown with a capital."""
-    return choose_one(label, [option.capitalize() for option in options], key, size="large").lower()
+    return choose_one(label, [option.capitalize() for option in options], name, size="large").lower()
 
 
-def choose_some(label: str, options: Iterable[str], key: str) -> list[str]:
-    return st.multiselect(label, sorted(options), key=key, bind="query-params", placeholder="The commonest")
+def choose_listed(label: str, options: Iterable[str], name: str, start: int = 0, what: str = "", **style: Any) -> str:
+    """One of a list. `what` names the kind of thing in the message that it is missing, such as "the dataset"."""
+    options = list(options)
+    chosen = address.get(name) or options[start]
+    listed = _including(options, [chosen])
+    st.selectbox(label, listed, listed.index(chosen), **mirror(name, chosen, _unless(options[start])), **style)
+    _require(what or f"the {label.lower()}", name, [chosen], options)
+    return chosen
+
+
+def choose_optional(label: str, options: Iterable[str], name: str, what: str = "", **style: Any) -> str | None:
+    """One of a list, or none. With `accept_new_options`, any text will do."""
+    options = list(options)
+    chosen = address.get(name) or None
+    asked = [chosen] if chosen else []
+    widget = mirror(name, chosen, _unless(None))
+    st.session_state[widget["key"]] = chosen  # A list can be cleared only if it has no default.
+    st.selectbox(label, _including(options, asked), index=None, **widget, **style)
+    if not style.get("accept_new_options"):
+        _require(what or f"the {label.lower()}", name, asked, options)
+    return chosen
+
+
+def choose_several(label: str, options: Iterable[str], name: str, what: str = "", **style: Any) -> list[str]:
+    """Any number from a list."""
+    options = list(options)
+    chosen = _draw_several(label, options, name, **style)
+    _require(what or f"the {label.lower()}", name, chosen, options)
+    return chosen
+
+
+def choose_some(label: str, options: Iterable[str], name: str, placeholder: str = "The commonest") -> list[str]:
+    """The terms that a chart draws. Other models or another split may lack some, so that is only remarked on."""
+    options = sorted(options)
+    with st.container(gap="xxsmall"):
+        chosen = _draw_several(label, options, name, placeholder=placeholder)
+        if absent := [term for term in chosen if term not in options]:
+            st.caption(plain(f"Not in these figures: {', '.join(absent)}."))
+    if absent and absent == chosen:
+        raise Missing(f"the {label.lower()}", name, absent, "These figures have no such row or column.")
+    return [term for term in chosen if term in options]
+
+
+def choose_pills(label: str, options: Iterable[str], name: str, usual: Sequence[str] = (), **style: Any) -> list[str]:
+    """Any number of a few options, side by side."""
+    options = list(options)
+    chosen = chosen_pills(name, usual)
+    _require("the choice", name, chosen, options)
+    widget = mirror(name, chosen, lambda picked: pills_value(picked, usual))
+    st.pills(label, options, selection_mode="multi", default=chosen, **widget, **style)
+    return chosen
+
+
+def chosen_pills(name: str, usual: Sequence[str]) -> list[str]:
+    values = address.get_all(name)
+    return [value for value in dict.fromkeys(values) if value] if values else list(usual)
+
+
+def pills_value(picked: Sequence[str], usual: Sequence[str]) -> address.Value:
+    """How the address holds a choice of pills. An empty value means none, since no value means the usual ones."""
+    return None if list(picked) == list(usual) else list(picked) or ""
+
+
+def choose_switch(label: str, name: str, usual: bool = False, **style: Any) -> bool:
+    on = switched_on(name, usual)
+    st.toggle(label, on, **mirror(name, on, _unless(usual)), **style)
+    return on
+
+
+def switched_on(name: str, usual: bool = False) -> bool:
+    text = (address.get(name) or str(usual)).lower()
+    if text not in ("true", "false"):
+        raise Missing(name, name, address.get_all(name), "It takes true or false.")
+    return text == "true"
+
+
+def choose_text(label: str, name: str, **style: Any) -> str:
+    text = address.get(name) or ""
+    st.text_input(label, text, **mirror(name, text, _unless("")), **style)
+    return text
+
+
+def choose_number(label: str, name: str, low: int, high: int, usual: int, step: int = 1, **style: Any) -> int:
+    """A whole number that is typed. One out of range stays in the field, and stops the page with a message."""
+    typed = _number(label, name, usual)
+    widget = mirror(name, typed, lambda number: None if number == usual else f"{number:.15g}")
+    number_field(label, typed, step, **widget, **style)
+    return _in_range(label, name, typed, low, high)
+
+
+def choose_on_slider(label: str, name: str, low: int, high: int, usual: int, **style: Any) -> int:
+    number = _in_range(label, name, _number(label, name, usual), low, high)
+    st.slider(label, low, high, number, **mirror(name, number, _unless(usual)), **style)
+    return number
+
+
+def choose_page(pages: int) -> int:
+    """The page of a long list, from 1."""
+    page = _in_range("Page", PAGE_NUMBER, _number("Page", PAGE_NUMBER, 1), 1, max(pages, 1))
+    if pages > 1:
+        st.pagination(pages, default=page, width=pager_width(pages), **mirror(PAGE_NUMBER, page, _unless(1)))
+    return page
+
+
+def pager_width(pages: int) -> int:
+    """Left to itself, Streamlit's pager shrinks to "1 … 4"."""
+    return 40 * (min(pages, 7) + 3)
+
+
+def number_field(label: str, value: float, step: int = 1, **style: Any) -> float:
+    """A field that hands over whatever number is typed, for `whole_number` to check.
+
+    Given limits or whole numbers, Streamlit's field would go on handing over its last good value.
+    """
+    return st.number_input(label, value=float(value), step=float(step), format="%.15g", **style)
+
+
+def whole_number(label: str, typed: float, low: int, high: int) -> int:
+    if not (low <= typed <= high and typed == int(typed)):
+        raise CapLensError(f"{label} takes a whole number from {low:,} to {high:,}, not {typed:.15g}.")
+    return int(typed)
+
+
+def _number(label: str, name: str, usual: int) -> float:
+    try:
+        number = float(address.get(name) or usual)
+    except ValueError:
+        number = float("nan")
+    if not abs(number) < 2**53:  # The browser holds no larger number exactly.
+        raise Missing(label.lower(), name, address.get_all(name), "That is not a number that it takes.")
+    return number
+
+
+def _in_range(label: str, name: str, number: float, low: int, high: int) -> int:
+    try:
+        return whole_number(label, number, low, high)
+    except CapLensError as error:
+        raise Missing(label.lower(), name, address.get_all(name), str(error)) from error
+
+
+def _draw_several(label: str, options: Sequence[str], name: str, **style: Any) -> list[str]:
+    chosen = chosen_pills(name, ())
+    st.multiselect(label, _including(options, chosen), chosen, **mirror(name, chosen, list), **style)
+    return chosen
+
+
+def _unless(usual: object) -> Callable[[Any], address.Value]:
+    """The usual value is left out of the address."""
+    return lambda value: None if value == usual else value
+
+
+def _including(options: Sequence[str], chosen: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys([*options, *chosen]))
+
+
+def _require(what: str, name: str, chosen: Sequence[str], options: Sequence[str]) -> None:
+    if absent := [value for value in chosen if value not in options]:
+        raise Missing(what, name, absent)

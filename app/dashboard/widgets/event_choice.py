@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from app.dashboard.widgets.choices import choose_optional, choose_text
 from app.dashboard.widgets.text import plain
 from app.workspace.inspection import search_events, words_on_offer
 from dic_models.events.scorers import EventScorers
@@ -25,9 +26,9 @@ def choose_word(scorers: EventScorers, regions: Regions) -> str | None:
 def choose_sentence(scorers: EventScorers, regions: Regions, own: Sequence[str]) -> str | None:
     """`own` are the picture's references, which lead the list until something is searched for."""
     chooser, searcher = st.columns([3, 1], gap="medium")
-    typed = searcher.text_input(
-        f"Search the {len(scorers.card.events):,} events", key="event-search", placeholder="Words, then Enter"
-    ).strip()
+    with searcher:
+        label = f"Search the {len(scorers.card.events):,} events"
+        typed = choose_text(label, "event-search", placeholder="Words, then Enter").strip()
     found = search_events(scorers, regions, typed)
     likeliest = found.index[:LISTED].tolist()
     with chooser:
@@ -46,12 +47,10 @@ def choose_sentence(scorers: EventScorers, regions: Regions, own: Sequence[str])
 
 
 def _select(options: Sequence[str], placeholder: str, explanation: str) -> str | None:
-    return st.selectbox(
+    return choose_optional(
         "Event or word Y",
         options,
-        index=None,
-        key="event",
-        bind="query-params",
+        "event",
         accept_new_options=True,
         placeholder=placeholder,
         help=f"{explanation} Left empty, it is the likeliest event.",

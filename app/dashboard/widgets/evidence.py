@@ -1,17 +1,17 @@
 """The pictures behind a point, a bar, a cell or a finding, in a drawer over the page."""
 
 from collections.abc import Mapping
-from functools import partial
 
 import streamlit as st
 
 from analysis.audit.audit import Audit
 from analysis.charts.palette import Style
 from analysis.readers.notes import counted
-from app.dashboard.session import link_to
+from app.dashboard.navigation import show_link
+from app.dashboard.widgets.choices import UNLABELLED
 from app.dashboard.widgets.filters import EVERY_IMAGE, Filters, describe, filter_choices
 from app.dashboard.widgets.gallery import show_gallery
-from app.dashboard.widgets.settings import SPLIT, UNLABELLED
+from app.dashboard.widgets.settings import SPLIT
 from app.dashboard.widgets.source import Source
 from app.dashboard.widgets.text import plain
 
@@ -54,7 +54,7 @@ def _drawer(audit: Audit, styles: Mapping[str, Style], parts: Mapping[str, Filte
         )
     summary.markdown(f"**{counted(len(found[part]), 'image')}** {plain(describe(parts[part]))}")
     if found[part]:
-        scope = {EVERY_IMAGE: False} if audit.models else {EVERY_IMAGE: True, SPLIT: None}
-        browse = partial(link_to, "browse", {**filter_choices(parts[part]), **scope})
-        bar.button("Open in Browse", icon=":material/grid_view:", on_click=browse)
+        scope = {} if audit.models else {EVERY_IMAGE: True, SPLIT: None}
+        with bar:
+            show_link("browse", "Open in Browse", {**filter_choices(parts[part]), **scope}, icon=":material/grid_view:")
         show_gallery(audit, found[part], styles, parts[part], "evidence")

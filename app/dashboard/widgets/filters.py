@@ -10,6 +10,7 @@ from analysis.audit.report import HUMAN, REFERENCES
 from analysis.audit.search import as_lemma
 from analysis.text.wordlists import FAMILIES
 from app.dashboard.session import Session
+from app.dashboard.widgets.choices import choose_optional, choose_text
 
 Filters = Mapping[str, str]
 
@@ -46,15 +47,18 @@ def choose_filters(audit: Audit) -> Filters:
     places = iter([*st.columns(4), *st.columns(4)])
 
     def one_of(name: str, label: str, options: Iterable[str], applies: bool = True) -> str:
-        chosen = next(places).selectbox(
-            label, list(options), index=None, key=name, bind="query-params", placeholder="Any", disabled=not applies
-        )
+        with next(places):
+            chosen = choose_optional(label, options, name, "the filter", placeholder="Any", disabled=not applies)
         values = {text: value for value, text in LABELS.get(name, {}).items()}
         return values.get(chosen, chosen) if chosen and applies else ""
 
+    def typed(name: str, label: str) -> str:
+        with next(places):
+            return choose_text(label, name, placeholder="Any")
+
     filters = {
         "concept": one_of("concept", "Object in the image", objects),
-        "word": next(places).text_input("Word in the caption", key="word", bind="query-params", placeholder="Any"),
+        "word": typed("word", "Word in the caption"),
         "gender": one_of("gender", "Reference gender", ["female", "male", "neutral"]),
         "mistake": one_of("mistake", "Mistake", MISTAKES.values(), bool(audit.models)),
         "model": one_of("model", "Caption by", sources),
@@ -67,9 +71,9 @@ def choose_filters(audit: Audit) -> Filters:
 
 
 def filter_choices(filters: Filters) -> dict[str, str | None]:
-    """The widgets' values for these filters, with every other one cleared."""
+    """The address's choices for these filters, with every other one cleared."""
     labelled = {name: LABELS.get(name, {}).get(value, value) for name, value in filters.items()}
-    return {name: labelled.get(name) or ("" if name == "word" else None) for name in FILTERS}
+    return {name: labelled.get(name) for name in FILTERS}
 
 
 def describe(filters: Filters) -> str:

@@ -5,7 +5,6 @@ import math
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from html import escape
 
 import streamlit as st
@@ -16,7 +15,8 @@ from analysis.charts.palette import Style
 from analysis.data.pictures import Picture, stamp
 from analysis.errors import CapLensError
 from analysis.text.wordlists import GENDERS
-from app.dashboard.session import link_to
+from app.dashboard.navigation import show_link
+from app.dashboard.widgets.choices import choose_page, pager_width
 from app.dashboard.widgets.marks import LEGEND, marked_caption, with_phrase
 from app.dashboard.widgets.text import model_label
 
@@ -26,29 +26,33 @@ THUMBNAIL = (480, 480)
 
 
 def show_gallery(
-    audit: Audit, image_ids: Sequence[str], styles: Mapping[str, Style], filters: Mapping[str, str], key: str
+    audit: Audit,
+    image_ids: Sequence[str],
+    styles: Mapping[str, Style],
+    filters: Mapping[str, str],
+    key: str,
+    in_address: bool = False,
 ) -> None:
-    """`filters` are those that found the images: their words are set in bold, and their model comes first."""
+    """`filters` are those that found the images: their words are set in bold, and their model comes first.
+
+    `in_address` keeps the page number in the address. A drawer keeps its own.
+    """
     selection = audit.dataset.name, len(image_ids), *audit.models, *filters.items()
     key = f"{key}-{abs(hash(selection))}"  # Another selection starts at its first page.
     with st.container(horizontal=True, vertical_alignment="center"):
         if audit.models:
             st.html(LEGEND)
         pages = math.ceil(len(image_ids) / PAGE)
-        width = 40 * (min(pages, 7) + 3)  # Left to itself, it shrinks to "1 … 4".
-        page = st.pagination(pages, key=f"{key}-page", width=width) if pages > 1 else 1
+        if in_address:
+            page = choose_page(pages)
+        else:
+            page = st.pagination(pages, key=f"{key}-page", width=pager_width(pages)) if pages > 1 else 1
     shown = list(enumerate(image_ids[(page - 1) * PAGE : page * PAGE]))
     for start in range(0, len(shown), COLUMNS):
         for column, (number, image_id) in zip(st.columns(COLUMNS), shown[start : start + COLUMNS], strict=False):
             with column.container(border=True, height="stretch", key=f"card-{key}-{number}", gap="xsmall"):
                 st.html(_card(audit, image_id, styles, filters))
-                st.button(
-                    "Open in Compare",
-                    key=f"open-{key}-{number}",
-                    type="tertiary",
-                    icon=":material/compare:",
-                    on_click=partial(link_to, "compare", {"picture": image_id}),
-                )
+                show_link("compare", "Open in Compare", {"picture": image_id}, icon=":material/compare:")
 
 
 def _card(audit: Audit, image_id: str, styles: Mapping[str, Style], filters: Mapping[str, str]) -> str:

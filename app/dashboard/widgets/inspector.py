@@ -11,11 +11,11 @@ from analysis.charts.suspects import SUSPECT, suspects_chart
 from analysis.data.pictures import Picture
 from analysis.tasks.tags import is_tagged, tag
 from analysis.text.changes import changes_html
-from app.dashboard import inference
+from app.dashboard import address, inference
 from app.dashboard.session import Session
+from app.dashboard.widgets.choices import choose_one, choose_pills, chosen_pills, pills_value
 from app.dashboard.widgets.event_choice import choose_sentence, choose_word
 from app.dashboard.widgets.exhibits import show_chart
-from app.dashboard.widgets.removals import REMOVE_FIRST
 from app.dashboard.widgets.text import model_label, plain
 from app.dashboard.widgets.viewer import WHITE, Box, clicked_box, picture_figure
 from app.workspace.inspection import Removal, Suspicion, suspect
@@ -26,6 +26,7 @@ from dic_models.tasks.scenes import box_numbers, spared_classes
 
 ERASE, DROP = "Erase the pixels", "Drop the regions"
 KEPT, REMOVED = WHITE, "#E5484D"
+REMOVED_OBJECTS = "removed"  # Their name in the address. Without it, the suspects are removed.
 SHORT_CHART = 4  # With more objects than this, the room is under the picture.
 MOSTLY_COVERED = 0.5
 
@@ -49,45 +50,41 @@ def show_inspector(session: Session, picture: Picture, image_id: str | None) -> 
         left.image(inference.preview(picture), alt="The chosen picture")
         right.info("No object was detected in this picture, so there is nothing to suspect or to remove.")
     else:
-        key = f"removed-{picture.digest}-{suspicion.word}"
-        st.session_state.setdefault(key, suspicion.suspects)
-        if (asked := st.session_state.pop(REMOVE_FIRST, None)) in regions.objects.labels:
-            st.session_state[key] = [asked]
-        with right:  # First, because a click on the chart changes what the pills and the picture show.
-            _show_estimates(scorers, picture, suspicion, key)
+        with right:
+            _show_estimates(scorers, picture, suspicion)
         with left:
-            _show_objects(picture, regions, numbers, suspicion, key)
+            _show_objects(picture, regions, numbers, suspicion)
         with left if len(suspicion.objects) > SHORT_CHART else right:
-            labels, drop = _choose_removal(suspicion, key)
+            labels, drop = _choose_removal(suspicion)
     with inference.working("Erasing and encoding again"):
         removal = Removal.of(load_extractor(session.workspace, session.device), picture, regions, labels, drop)
     _show_outcome(session, picture, suspicion, removal, labels)
 
 
-def _toggle(key: str, label: str) -> None:
-    removed = st.session_state[key]
-    st.session_state[key] = [other for other in removed if other != label] if label in removed else [*removed, label]
+def _toggle(suspicion: Suspicion, label: str) -> None:
+    removed = chosen_pills(REMOVED_OBJECTS, suspicion.suspects)
+    removed = [other for other in removed if other != label] if label in removed else [*removed, label]
+    address.change({REMOVED_OBJECTS: pills_value(removed, suspicion.suspects)})
 
 
-def _show_objects(picture: Picture, regions: Regions, numbers: Sequence[int], suspicion: Suspicion, key: str) -> None:
-    objects = regions.objects
+def _show_objects(picture: Picture, regions: Regions, numbers: Sequence[int], suspicion: Suspicion) -> None:
+    objects, removed = regions.objects, chosen_pills(REMOVED_OBJECTS, suspicion.suspects)
     tags = {row: tag("person", n) for row, n in enumerate(numbers) if n and objects.labels[row] == "person"}
     boxes = [
         Box(
             corners.tolist(),
             f"{SUSPECT} {label}" if label in suspicion.suspects else tags.get(row, label),
-            REMOVED if label in st.session_state[key] else KEPT,
-            strength=0.5 if label in st.session_state[key] else 0.1,
+            REMOVED if label in removed else KEPT,
+            strength=0.5 if label in removed else 0.1,
             tagged=row in tags or objects.labels.index(label) == row,
         )
         for row, (corners, label) in enumerate(zip(objects.boxes, objects.labels, strict=True))
     ]
-    clicked_box(
-        picture_figure(picture.image, boxes, 400), boxes, "objects", lambda row: _toggle(key, objects.labels[row])
-    )
+    figure = picture_figure(picture.image, boxes, 400)
+    clicked_box(figure, boxes, "objects", lambda row: _toggle(suspicion, objects.labels[row]))
 
 
-def _show_estimates(scorers: EventScorers, picture: Picture, suspicion: Suspicion, key: str) -> None:
+def _show_estimates(scorers: EventScorers, picture: Picture, suspicion: Suspicion) -> None:
     if suspicion.source:
         reading = (
             f"Dataset estimates, from {suspicion.source}, not from this picture: P(Y|X) is the plain share, and "
@@ -108,24 +105,18 @@ def _show_estimates(scorers: EventScorers, picture: Picture, suspicion: Suspicio
     }
     chart = suspects_chart(suspicion.objects, suspicion.word, suspicion.suspects, reading, made)
     if clicked := show_chart(chart, "suspects"):
-        _toggle(key, clicked["label"])
+        _toggle(suspicion, clicked["label"])
+        st.rerun()
 
 
-def _choose_removal(suspicion: Suspicion, key: str) -> tuple[list[str], bool]:
+def _choose_removal(suspicion: Suspicion) -> tuple[list[str], bool]:
     with st.container(horizontal=True, vertical_alignment="bottom", horizontal_alignment="distribute"):
-        labels = st.pills(
-            "Remove (or click the picture or chart)",
-            suspicion.objects["label"],
-            selection_mode="multi",
-            key=key,
-            wrap=True,
-        )
-        method = st.segmented_control(
+        label = "Remove (or click the picture or chart)"
+        labels = choose_pills(label, suspicion.objects["label"], REMOVED_OBJECTS, suspicion.suspects, wrap=True)
+        method = choose_one(
             "How",
             [ERASE, DROP],
-            default=ERASE,
-            required=True,
-            key="removal",
+            "removal",
             help="The paper drops regions. But every region's features have seen the whole picture, so captions "
             "mostly go on naming a dropped object.",
         )

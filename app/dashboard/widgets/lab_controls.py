@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 import streamlit as st
@@ -9,7 +10,9 @@ import streamlit as st
 from analysis.lab.run import Run
 from analysis.lab.verdict import verdict, verdict_over_seeds
 from analysis.lab.world import MAX_SEED, STRONGEST, TIES, USUAL_STRENGTH, WEAKEST, World
-from app.dashboard.widgets.choices import choose_word
+from app.dashboard import address
+from app.dashboard.actions import action_button
+from app.dashboard.widgets.choices import choose_number, choose_on_slider, choose_word
 from app.dashboard.widgets.jobs import job_button, watch
 from app.dashboard.widgets.text import plain
 from app.workspace.lab import lab_job, lab_jobs
@@ -19,23 +22,22 @@ from app.workspace.workspace import Workspace
 def choose_world() -> World:
     with st.container(horizontal=True, gap="large"):
         tie = choose_word("Tie a context object to an", TIES, "tie")
-        strength = st.slider(
+        strength = choose_on_slider(
             "Strength of the association",
+            "strength",
             WEAKEST,
             STRONGEST,
             USUAL_STRENGTH,
             format="%d%%",
-            key="strength",
-            bind="query-params",
             help="The share of training scenes that go with it. At 50% there is none, and at 100% no exception.",
         )
-        seed = st.number_input("Seed", 0, MAX_SEED, key="seed", bind="query-params", width=130)
+        seed = choose_number("Seed", "seed", 0, MAX_SEED, 0, width=130)
     return World(tie, strength, seed)
 
 
 def set_world(world: World) -> None:
-    """A callback."""
-    st.session_state.update(tie=world.tie.capitalize(), strength=world.strength, seed=world.seed)
+    """Show another world. This is a callback."""
+    address.change({"tie": world.tie.capitalize(), "strength": world.strength, "seed": world.seed})
 
 
 def show_jobs(workspace: Workspace, world: World, runs: Mapping[World, Run]) -> None:
@@ -46,7 +48,8 @@ def show_jobs(workspace: Workspace, world: World, runs: Mapping[World, Run]) -> 
             one, every = plain(verdict(runs[world])), plain(verdict_over_seeds(alike))
             st.markdown(f"**Seed {world.seed}.** {one}\n\n**Across seeds.** {every}", width="stretch")
             fresh = next(other for seed in count() if (other := replace(world, seed=seed)) not in runs)
-            st.button(f"Train seed {fresh.seed}", icon=":material/casino:", on_click=_train, args=[workspace, fresh])
+            train = partial(_train, workspace, fresh)
+            action_button(f"Train seed {fresh.seed}", fresh, train, then=set_world, icon=":material/casino:")
     elif own.state().status in ("new", "done"):
         with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
             job_button(own, "Train the four decoders")
@@ -61,6 +64,6 @@ def show_jobs(workspace: Workspace, world: World, runs: Mapping[World, Run]) -> 
             watch(job)
 
 
-def _train(workspace: Workspace, world: World) -> None:
+def _train(workspace: Workspace, world: World) -> World:
     lab_job(workspace, world).start()
-    set_world(world)
+    return world

@@ -1,7 +1,7 @@
 """One trained run of the Causal lab, and all of them side by side."""
 
 from collections.abc import Mapping
-from urllib.parse import urlencode
+from functools import partial
 
 import streamlit as st
 
@@ -9,7 +9,9 @@ from analysis.charts.palette import Style
 from analysis.lab.charts import accuracy_chart, runs_table, strength_chart
 from analysis.lab.run import PLAIN, Run
 from analysis.lab.world import World
-from app.dashboard.navigation import PAGES
+from app.dashboard import address
+from app.dashboard.actions import action_button
+from app.dashboard.navigation import PAGES, show_link
 from app.dashboard.widgets.exhibits import show_chart, show_table
 from app.dashboard.widgets.jobs import job_button
 from app.dashboard.widgets.lab_controls import set_world
@@ -24,15 +26,14 @@ def show_results(workspace: Workspace, run: Run, styles: Mapping[str, Style]) ->
     if not is_listed(workspace, run.world):
         job_button(lab_job(workspace, run.world), "Add these scenes and captions to the workspace again")
         return
-    # Only the lab's models, so that no page offers to run a backbone on drawings. These are links because a running
-    # job's progress keeps sending the sidebar's old choices, which can undo a change made from here.
-    choices: dict[str, object] = {"dataset": run.world.name, "models": list(styles), "split": "test"}
+    # Only the lab's models, so that no page offers to run a backbone on drawings.
+    choices: dict[str, address.Value] = {"dataset": run.world.name, "models": list(styles), "split": "test"}
     heatmap = {"against": run.world.tie.capitalize(), "in": f"{PLAIN} minus the references"}  # What UD adds.
     views = {"browse": {}, "bias": {}, "cooccurrence": heatmap}
     with st.container(horizontal=True, vertical_alignment="center"):
         for name, view in views.items():
             title, icon = PAGES[name]
-            st.link_button(f"Open in {title}", f"{name}?{urlencode(choices | view, True)}", icon=f":material/{icon}:")
+            show_link(name, f"Open in {title}", choices | view, icon=f":material/{icon}:")
         st.caption(f"The scenes are the dataset {run.world.name}.")
 
 
@@ -46,7 +47,13 @@ def show_runs(workspace: Workspace, runs: Mapping[World, Run], world: World, sty
         if world in runs:
             with st.popover("Remove this run", icon=":material/delete:", type="tertiary", key=f"remove-{world.name}"):
                 st.markdown(f"Remove its results, and the dataset {world.name} with all its captions?")
-                st.button("Remove", type="primary", on_click=remove_run, args=[workspace, world])
+                remove = partial(remove_run, workspace, world)
+                action_button("Remove", world, remove, then=lambda _: _leave_dataset(world), type="primary")
     alike = [run for other, run in runs.items() if other.tie == world.tie]
     if len(alike) > 1:
         show_chart(strength_chart(alike, styles), "lab-strengths")
+
+
+def _leave_dataset(world: World) -> None:
+    if address.get("dataset") == world.name:
+        address.change({"dataset": None})

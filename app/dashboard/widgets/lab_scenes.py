@@ -1,6 +1,7 @@
 """The Causal lab's scenes on its page: some that train the decoders, and some that test them."""
 
 import io
+import math
 from base64 import b64encode
 from collections.abc import Mapping
 from html import escape
@@ -12,7 +13,7 @@ from analysis.charts.palette import Style
 from analysis.lab.drawing import draw
 from analysis.lab.run import Run
 from analysis.lab.world import Scene, World
-from app.dashboard.widgets.settings import UNLABELLED
+from app.dashboard.widgets.choices import UNLABELLED, choose_one, choose_page
 from app.dashboard.widgets.text import model_label
 
 COLUMNS, ROWS = 5, 2
@@ -50,13 +51,9 @@ def show_examples(run: Run, styles: Mapping[str, Style]) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader("Test scenes", anchor=False, width="content")
         st.space("stretch")
-        choice = st.segmented_control(
-            "Scenes", choices, default=next(iter(choices)), required=True, key="lab-examples", **UNLABELLED
-        )
+        choice = choose_one("Scenes", choices, "scenes", **UNLABELLED)
         rows = np.flatnonzero(choices[choice])
-        pages = -(-len(rows) // EXAMPLES)
-        key = f"lab-page-{run.world.name}-{choice}"
-        page = st.pagination(pages, key=key, width=40 * (min(pages, 7) + 2)) if pages > 1 else 1
+        page = choose_page(math.ceil(len(rows) / EXAMPLES))
     if not len(rows):
         st.info("On every test scene the four decoders are all right or all wrong.")
     scenes = list(run.scenes.values())

@@ -7,8 +7,10 @@ import streamlit as st
 from analysis.data.pictures import MAX_MEGAPIXELS, Picture
 from analysis.errors import CapLensError
 from analysis.readers.ids import Matcher
+from app.dashboard import address
 from app.dashboard.session import Session
 from app.dashboard.widgets.changes import warn_of_changes
+from app.dashboard.widgets.choices import mirror
 from app.dashboard.widgets.text import plain
 from app.dashboard.widgets.upload import release
 from app.workspace.uploads import open_upload, store_upload
@@ -25,22 +27,21 @@ class Chosen:
 
 def choose_picture(session: Session) -> Chosen:
     ids = session.dataset.images.index
-    wanted = st.session_state.get(KEY) or st.query_params.get(KEY) or ""
+    wanted = address.get(KEY) or ""
     upload = open_upload(session.workspace, wanted)
     if upload:
         _remember_upload(wanted)
     image_id = None if upload else _find(session, wanted)
+    current = image_id or wanted
     place = 0 if image_id is None else ids.get_loc(image_id)
-    options = [*uploads(), *ids[max(0, place - LISTED // 2) :][:LISTED]]
-    current = st.session_state[KEY] = image_id or wanted
+    options = list(dict.fromkeys([*uploads(), *ids[max(0, place - LISTED // 2) :][:LISTED], current]))
 
     with st.container(horizontal=True, vertical_alignment="bottom", key="picture-choice"):
         st.selectbox(
             "Picture",
             options,
-            index=None,
-            key=KEY,
-            bind="query-params",
+            options.index(current),
+            **mirror(KEY, current, lambda label: label),
             accept_new_options=True,
             placeholder="Choose, or type an id or file name",
             width=290,
@@ -63,6 +64,9 @@ def choose_picture(session: Session) -> Chosen:
         if image_id is not None:
             warn_of_changes(session, image_id)
 
+    if image_id is None and upload is None:
+        cure = f"It is neither an image of {session.dataset.name} nor an upload that this workspace holds."
+        raise address.Missing("the picture", KEY, [wanted], cure)
     if image_id is None:
         return Chosen(None, upload)
     has_picture = session.dataset.images.at[image_id, "path"] != ""
@@ -70,7 +74,7 @@ def choose_picture(session: Session) -> Chosen:
 
 
 def select_picture(label: str) -> None:
-    st.session_state[KEY] = label
+    address.change({KEY: label})
 
 
 def uploads() -> list[str]:
@@ -83,14 +87,12 @@ def _remember_upload(label: str) -> None:
         uploads().append(label)
 
 
-def _find(session: Session, wanted: str) -> str:
-    dataset = session.dataset
-    same_dataset = st.session_state.get("picture-dataset", dataset.name) == dataset.name
-    st.session_state["picture-dataset"] = dataset.name
-    found = wanted if wanted in dataset.images.index else wanted and Matcher.of(dataset.images).find(wanted)
-    if wanted and not found and same_dataset:
-        st.warning(plain(f"{dataset.name} has no image {wanted!r}, so its first is shown."))
-    return found or dataset.images.index[0]
+def _find(session: Session, wanted: str) -> str | None:
+    """The image with this id or file name. With none asked for, it is the first."""
+    images = session.dataset.images
+    if not wanted:
+        return images.index[0]
+    return wanted if wanted in images.index else Matcher.of(images).find(wanted)
 
 
 def _take_uploads(session: Session, key: str) -> None:

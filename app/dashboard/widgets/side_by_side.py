@@ -11,11 +11,12 @@ import streamlit as st
 from analysis.audit.marks import Mark
 from analysis.data.pictures import Picture
 from analysis.text.alignment import counterpart, word_meanings, word_spans
-from app.dashboard import inference
+from app.dashboard import address, inference
 from app.dashboard.audits import image_audit
 from app.dashboard.session import Session
 from app.dashboard.widgets.caption_words import Word, show_caption_words
-from app.dashboard.widgets.explanation import ATTENTION, READINGS, show_entries, show_regions
+from app.dashboard.widgets.choices import UNLABELLED, choose_one
+from app.dashboard.widgets.explanation import READINGS, show_entries, show_regions
 from app.dashboard.widgets.marks import LEGEND, marked_caption
 from app.dashboard.widgets.picture_choice import Chosen, select_picture, uploads
 from app.dashboard.widgets.text import model_label
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 Described = Mapping[str, "Description"]
 ROW_PIXELS = 930  # What the pictures of one row share on a laptop.
 UPLOADS_SHOWN = 12
+FOCUS = "focus"  # The clicked word, in the address: its model, a colon, and its place in the caption from 1.
 
 
 def per_row(models: int) -> int:
@@ -59,7 +61,7 @@ def show_captions(session: Session, chosen: Chosen, described: Described) -> dic
             note = " <small>trained on this picture</small>" if trained else ""
             st.html(model_label(model, session.styles[model]) + note)
             words = _words(session, chosen, described[model])
-            remember = partial(_remember_focus, chosen.picture.digest, model)
+            remember = partial(_remember_focus, model)
             show_caption_words(words, positions[model], session.styles[model].colour, f"words-{model}", remember)
     if described:
         marks = (
@@ -92,9 +94,7 @@ def show_references(session: Session, chosen: Chosen) -> None:
 
 def show_explanations(session: Session, picture: Picture, described: Described, positions: Mapping[str, int]) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        view = st.segmented_control(
-            "View", list(READINGS), default=ATTENTION, required=True, label_visibility="collapsed", key="explanation"
-        )
+        view = choose_one("View", READINGS, "explanation", **UNLABELLED)
         st.caption(READINGS[view])
     if not next(iter(described.values())).regions.objects:
         st.info("No object was detected, so the whole picture is the only region.")
@@ -130,16 +130,20 @@ def _show_upload(session: Session, label: str, picture: Picture) -> None:
         st.button("Open", key=f"open-{label}", on_click=select_picture, args=[label])
 
 
-def _remember_focus(digest: str, model: str, position: int) -> None:
-    st.session_state["focus"] = digest, model, position
+def _remember_focus(model: str, position: int) -> None:
+    address.change({FOCUS: f"{model}:{position + 1}"})
 
 
 def _focus(chosen: Chosen, described: Described) -> dict[str, int]:
     """The clicked word, or at first the first word that names something, and its counterpart in each caption."""
     if not described or chosen.picture is None:
         return {}
-    digest, model, position = st.session_state.get("focus", ("", "", 0))
-    if digest != chosen.picture.digest or model not in described or position >= len(described[model].words):
+    if clicked := address.get(FOCUS):
+        words = {f"{name}:{at + 1}": (name, at) for name, said in described.items() for at in range(len(said.words))}
+        if clicked not in words:
+            raise address.Missing("the word", FOCUS, [clicked], "The captions on show have no such word.")
+        model, position = words[clicked]
+    else:
         model = next(iter(described))
         meanings = word_meanings(described[model].words)
         position = next((place for place, meaning in enumerate(meanings) if "object" in dict(meaning)), 0)

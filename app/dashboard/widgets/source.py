@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import streamlit as st
@@ -11,14 +10,14 @@ from analysis.audit.audit import Audit
 from analysis.charts.view import View
 from analysis.metrics.catalogue import GENDER_NOTE
 from analysis.readers.notes import counted
-from app.dashboard import audits
-from app.dashboard.navigation import go_to
-from app.dashboard.session import Session, keep_picture
+from app.dashboard import address, audits
+from app.dashboard.navigation import show_link
+from app.dashboard.session import Session
 from app.dashboard.widgets.changes import warn_of_changes
-from app.dashboard.widgets.choices import choose_one
+from app.dashboard.widgets.choices import UNLABELLED, choose_listed, choose_one, choose_several
 from app.dashboard.widgets.jobs import caption_button
 from app.dashboard.widgets.report_menus import export_menu, open_menu
-from app.dashboard.widgets.settings import UNLABELLED, choose_split, settings_menu
+from app.dashboard.widgets.settings import choose_split, settings_menu
 from app.dashboard.widgets.text import plain
 from app.workspace.library import BUNDLED, saved_reports
 
@@ -35,33 +34,24 @@ class Source:
 
 def choose_source(session: Session, title: str) -> Source | None:
     """Draws the page's title too. None, after saying why, if there is nothing to draw."""
-    keep_picture()
     saved = {SAVED + BUNDLED.get(name, name): path for name, path in saved_reports(session.workspace).items()}
     options = [*([f"Dataset: {session.dataset.name}"] if session.results else []), *saved]
-    _follow_dataset(session, options)
     bar = st.container(key="top", horizontal=True, vertical_alignment="center")
     with bar:
         st.title(title, anchor=False, width="content")
         st.space("stretch")
-        chosen = st.selectbox("Figures from", options, key=KEY, bind="query-params", width=325, **UNLABELLED)
-    if chosen is None or chosen in saved:
-        source = _saved(session, saved[chosen], bar) if chosen else None
+        chosen = choose_listed("Figures from", options, KEY, what="the figures", width=325, **UNLABELLED)
+    source: Source | None
+    if chosen in saved:
+        source = _saved(session, saved[chosen], bar)
         _explain(session, source)
     else:
         source = _live(session, bar)
     with bar:
-        open_menu(session.workspace, lambda name: st.session_state.update({KEY: SAVED + name}))
+        open_menu(session.workspace, lambda name: address.change({KEY: SAVED + name}))
         if source:
             export_menu(source.view)
     return source
-
-
-def _follow_dataset(session: Session, options: list[str]) -> None:
-    """Choosing a dataset, or giving it its first captions, means wanting to see it."""
-    now = session.dataset_key, bool(session.results)
-    if st.session_state.get("report-dataset", now) != now and options:
-        st.session_state[KEY] = options[0]
-    st.session_state["report-dataset"] = now
 
 
 def _live(session: Session, bar: st.delta_generator.DeltaGenerator) -> Source | None:
@@ -83,42 +73,33 @@ def _live(session: Session, bar: st.delta_generator.DeltaGenerator) -> Source | 
 
 def _saved(session: Session, path: Path, bar: st.delta_generator.DeltaGenerator) -> Source:
     report = audits.saved_report(path)
-    models = bar.multiselect(
-        "Its models",
-        report.models,
-        key="its-models",
-        bind="query-params",
-        placeholder="All its models",
-        width=170,
-        wrap=False,
-        **UNLABELLED,
-    )
+    with bar:
+        style = {"placeholder": "All its models", "width": 170, "wrap": False, **UNLABELLED}
+        models = choose_several("Its models", report.models, "its-models", "the model", **style)
     return Source(View.of(report, session.styles, models), None)
 
 
-def _explain(session: Session, source: Source | None) -> None:
-    made = source.view.report.provenance if source else None
-    scope = made and plain(f"{made['dataset']}, {counted(made['images'], 'image')}")
-    show_notice(
-        session, f"**Saved figures** ({scope}), with no pictures behind them." if scope else "", not session.results
-    )
+def _explain(session: Session, source: Source) -> None:
+    made = source.view.report.provenance
+    scope = plain(f"{made['dataset']}, {counted(made['images'], 'image')}")
+    show_notice(session, f"**Saved figures** ({scope}), with no pictures behind them.", not session.results)
 
 
 def show_notice(session: Session, opening: str, uncaptioned: bool, split: str | None = None) -> None:
     """`opening` is Markdown. With `uncaptioned`, the ways to get captions follow it."""
     with st.container(key="notice", horizontal=True, wrap=False, vertical_alignment="center"):
         scope = f"the {split} split" if split else f"“{session.dataset.name}”"
-        whose = "chosen model" if st.session_state.get("models") else "model"
+        whose = "chosen model" if address.get("models") else "model"
         lack = plain(f"No {whose} has captioned {scope} yet.") if uncaptioned else ""
         st.markdown(f"{opening} {lack}", width="stretch")
         if uncaptioned:
             caption_button(session, split)
-            st.button("Add data", icon=":material/add:", type="tertiary", on_click=partial(go_to, "data"))
+            show_link("data", "Add data", icon=":material/add:")
 
 
 def note_uncaptioned(session: Session) -> None:
     """Why a model that was picked in the sidebar is missing from the page."""
-    if absent := [model for model in st.session_state.get("models", []) if model not in session.results]:
+    if absent := [model for model in address.get_all("models") if model not in session.results]:
         st.caption(
             plain(f"Not shown, for want of captions of this dataset: {', '.join(absent)}. Make them on the Data page.")
         )

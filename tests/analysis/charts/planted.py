@@ -47,3 +47,4 @@ def add_planted(workspace, picture=""):
     workspace.add_dataset(dataset)
     for model, texts in captions.items():
         workspace.put_results(dataset.name, model, texts, "results.json")
+    return captions

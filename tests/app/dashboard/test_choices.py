@@ -7,7 +7,7 @@ from analysis.audit import audit
 from analysis.charts.palette import COLOURS
 from app.dashboard.widgets import upload
 from tests.analysis.charts.planted import ODD, add_planted, planted
-from tests.app.dashboard.test_report_pages import html, visit
+from tests.app.dashboard.test_report_pages import html, labelled, visit
 
 
 def add_partial(workspace):
@@ -26,8 +26,8 @@ def test_other_models_are_counted_again_only_if_their_images_differ(workspace, m
     monkeypatch.setattr(audit, "count_everything", counting)
     page = visit("overview", {"dataset": "planted"})
     assert "partial" in html(page)
-    assert "partial" not in html(page.multiselect("models").set_value(["biased"]).run())
-    assert "10 images" in html(page.multiselect("models").set_value(["partial"]).run())
+    assert "partial" not in html(labelled(page.multiselect, "Models").set_value(["biased"]).run())
+    assert "10 images" in html(labelled(page.multiselect, "Models").set_value(["partial"]).run())
     assert counted == [["biased", ODD, "partial"], ["partial"]]
 
 
@@ -35,7 +35,7 @@ def test_browse_can_search_the_references_of_uncaptioned_images(workspace):
     add_partial(workspace)
     page = visit("browse", {"dataset": "planted", "models": ["partial"], "model": "References", "concept": "horse"})
     assert len(page.session_state["browsed"].image_ids) == 10
-    assert len(page.toggle("references-only").set_value(True).run().session_state["browsed"].image_ids) == 24
+    assert len(page.toggle[0].set_value(True).run().session_state["browsed"].image_ids) == 24
 
 
 def test_models_with_captions_come_first_and_get_the_first_colours(workspace):
@@ -43,7 +43,7 @@ def test_models_with_captions_come_first_and_get_the_first_colours(workspace):
     for number in range(5):
         workspace.put_results("planted", f"run-{number}", planted()[1]["biased"], "results.json")
     page = visit("browse", {"dataset": "planted"})
-    assert page.multiselect("models").proto.placeholder.startswith("The first 6 of ")
+    assert labelled(page.multiselect, "Models").proto.placeholder.startswith("The first 6 of ")
     assert "run-3" in html(page) and "run-4" not in html(page)
     assert f'{COLOURS[0]}" aria-hidden="true">●</span> <b>biased' in html(page)
 

@@ -29,18 +29,24 @@ VIEWS = [
 def script(name):
     from importlib import import_module
 
+    from app.dashboard import address
     from app.dashboard.session import choose
     from app.workspace.workspace import Workspace
 
+    address.settle(name)
     import_module(f"app.dashboard.pages.{name}").render(choose(Workspace.locate(), None))
 
 
 def visit(name, choices):
     page = AppTest.from_function(script, args=[name], default_timeout=120)
-    for key, value in choices.items():
-        page.session_state[key] = value
+    page.query_params.update(choices)
     assert not page.run().exception
     return page
+
+
+def labelled(widgets, label):
+    (widget,) = (widget for widget in widgets if widget.label == label)
+    return widget
 
 
 def html(page):
@@ -100,8 +106,8 @@ def test_own_word_lists_change_the_audit(workspace):
 def test_choosing_a_dataset_leaves_the_saved_figures(workspace):
     add_planted(workspace)
     page = visit("overview", {})
-    page.selectbox("dataset").select("planted").run()
-    assert page.selectbox("report").value == "Dataset: planted" and "biased" in html(page)
+    labelled(page.selectbox, "Dataset").select("planted").run()
+    assert labelled(page.selectbox, "Figures from").value == "Dataset: planted" and "biased" in html(page)
 
 
 @given(
@@ -128,7 +134,7 @@ page = AppTest.from_string(
     "from app.dashboard import server; server.render(server.Workspace.locate(), None)", default_timeout=120
 )
 for dataset in ("samples", "planted"):
-    page.session_state["dataset"] = dataset
+    page.query_params["dataset"] = dataset
     assert "Strongest findings" in [heading.value for heading in page.run().subheader]
 assert "torch" not in sys.modules
 """

@@ -1,0 +1,135 @@
+"""Every page shows what its address says, whichever way the visitor came to it."""
+
+import re
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from tests.analysis.charts.planted import add_planted
+from tests.analysis.lab.stored import add_stored
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+
+def press(name, role="button"):
+    return lambda page: page.get_by_role(role, name=name).first.click()
+
+
+def click(text):
+    return lambda page: page.get_by_test_id("stMain").get_by_text(text, exact=True).first.click()
+
+
+def select(label, option):
+    def step(page):
+        page.get_by_role("combobox", name=label).click()
+        page.get_by_role("option", name=option, exact=True).click()
+        page.keyboard.press("Escape")
+
+    return step
+
+
+def go(title):
+    return lambda page: page.locator(".st-key-navigation").get_by_role("link", name=title).click()
+
+
+def says(text, place="[data-testid=stMain]"):
+    return lambda page: expect(page.locator(place).first).to_contain_text(text)
+
+
+def holds(label, value):
+    return lambda page: expect(page.get_by_role("combobox", name=label)).to_have_value(value)
+
+
+def first_card(image_id):
+    return lambda page: expect(page.locator(".image-id").first).to_have_text(image_id)
+
+
+def stored_caption(number):
+    return says(f"caption number {number} ")
+
+
+# Each step, and what shows that the page is in the state after it.
+TOUR = [
+    (go("Browse"), first_card("horse-woman-0")),
+    (press("Page 2"), first_card("horse-man-0")),
+    (select("Reference gender", "male"), says("48 images of planted with male references")),
+    (press("Open in Compare", "link"), stored_caption(12), holds("Picture", "horse-man-0")),
+    (press("Next"), stored_caption(13), holds("Picture", "horse-man-1")),
+    (press("Next"), stored_caption(14), holds("Picture", "horse-man-2")),
+    (go("Confounders"), says("removing an object needs one"), holds("Picture", "horse-man-2")),
+    (press("Next"), holds("Picture", "horse-man-3")),
+    (go("Bias"), says("Gender accuracy")),
+    (click("Mistakes by word"), says("Kind of word")),
+    (go("Co-occurrence"), says("Objects against")),
+    (select("Split", "test"), holds("Split", "test"), says("more than 48 images")),
+    (go("Training"), says("Checkpoints to draw")),
+    (click("The paper's claims"), says("Its settings")),
+    (go("Causal lab"), says("Seed 0.")),
+    (click("With it"), says("With it", "[data-testid=stMain] [aria-checked=true]:has-text('With')")),
+    (go("Overview"), says("Strongest findings"), holds("Split", "test")),
+    (press("How this was made", "tab"), says("How this was made", "[role=tab][aria-selected=true]")),
+]
+
+
+def query(page):
+    return parse_qs(urlsplit(page.url).query)
+
+
+def settled(page):
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
+def test_back_forward_a_reload_and_a_second_visitor_see_the_same(server, page, browser, workspace, monkeypatch):
+    captions = add_planted(workspace)["biased"]
+    numbered = captions + [f" caption number {number} here" for number in range(len(captions))]
+    workspace.put_results("planted", "numbered", numbered, "numbered.json")
+    add_stored(workspace, monkeypatch)
+    page.goto(f"{server.url}/bias?dataset=planted&models=biased&models=numbered")
+    visited = []
+
+    def check(visitor, url, checks):
+        for holds_there in checks:
+            holds_there(visitor)
+        settled(visitor)
+        assert url is None or visitor.url == url
+
+    for step, *checks in TOUR:
+        step(page)
+        check(page, None, checks)
+        assert query(page)["dataset"] == ["planted"]
+        visited.append((page.url, checks))
+    for url, checks in reversed(visited[:-1]):
+        page.go_back()
+        check(page, url, checks)
+    for url, checks in visited[1:]:
+        page.go_forward()
+        check(page, url, checks)
+    page.reload()
+    check(page, *visited[-1])
+
+    other = browser.new_context().new_page()
+    for url, checks in {urlsplit(url).path: (url, checks) for url, checks in [*visited, visited[1]]}.values():
+        other.goto(url)
+        check(other, url, checks)
+    other.context.close()
+    assert "Traceback" not in server.log.read_text()
+
+
+def test_a_link_to_what_is_gone_says_so_and_shows_nothing_else(server, page, workspace):
+    add_planted(workspace)
+    page.goto(f"{server.url}/browse?dataset=gone")
+    expect(page.get_by_role("alert")).to_contain_text("the dataset “gone”")
+    assert query(page) == {"dataset": ["gone"]} and not page.locator(".caplens-card").count()
+    page.get_by_role("button", name="Go on without it").click()
+    expect(page.get_by_text("images of samples")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_role("alert")).to_contain_text("the dataset “gone”")
+
+
+def test_leaving_a_page_that_is_loading_keeps_the_dataset(server, page, workspace):
+    add_planted(workspace)
+    page.goto(f"{server.url}/?dataset=planted&split=test", wait_until="commit")
+    go("Bias")(page)
+    go("Browse")(page)
+    expect(page.get_by_text("48 images of planted")).to_be_visible()
+    expect(page).to_have_url(re.compile(r"/browse\?dataset=planted&split=test$"))
