@@ -23,7 +23,6 @@ def select(label, option):
     def step(page):
         page.get_by_role("combobox", name=label).click()
         page.get_by_role("option", name=option, exact=True).click()
-        page.keyboard.press("Escape")
 
     return step
 
@@ -64,7 +63,8 @@ TOUR = [
     (select("Split", "test"), holds("Split", "test"), says("more than 48 images")),
     (go("Training"), says("Checkpoints to draw")),
     (click("The paper's claims"), says("Its settings")),
-    (go("Causal lab"), says("Seed 0.")),
+    (go("Causal lab"), says("Train the four decoders")),
+    (press("action, 90%, seed 0"), says("Seed 0.")),
     (click("With it"), says("With it", "[data-testid=stMain] [aria-checked=true]:has-text('With')")),
     (go("Overview"), says("Strongest findings"), holds("Split", "test")),
     (press("How this was made", "tab"), says("How this was made", "[role=tab][aria-selected=true]")),
