@@ -94,7 +94,9 @@ def test_back_forward_a_reload_and_a_second_visitor_see_the_same(server, page, b
         assert url is None or visitor.url == url
 
     for step, *checks in TOUR:
+        before = page.url
         step(page)
+        expect(page).not_to_have_url(before)
         check(page, None, checks)
         assert query(page)["dataset"] == ["planted"]
         visited.append((page.url, checks))

@@ -9,7 +9,6 @@ from typing import Any
 
 import streamlit as st
 
-from analysis.errors import CapLensError
 from app.dashboard import address
 from app.dashboard.address import PAGE_NUMBER, Missing
 from app.dashboard.widgets.text import plain
@@ -138,7 +137,8 @@ def choose_number(label: str, name: str, low: int, high: int, usual: int, step: 
     """A whole number that is typed. One out of range stays in the field, and stops the page with a message."""
     typed = _number(label, name, usual)
     widget = mirror(name, typed, lambda number: None if number == usual else f"{number:.15g}")
-    number_field(label, typed, step, **widget, **style)
+    # Given limits or whole numbers, Streamlit's field would go on handing over its last good value.
+    st.number_input(label, value=typed, step=float(step), format="%.15g", **widget, **style)
     return _in_range(label, name, typed, low, high)
 
 
@@ -161,20 +161,6 @@ def pager_width(pages: int) -> int:
     return 40 * (min(pages, 7) + 3)
 
 
-def number_field(label: str, value: float, step: int = 1, **style: Any) -> float:
-    """A field that hands over whatever number is typed, for `whole_number` to check.
-
-    Given limits or whole numbers, Streamlit's field would go on handing over its last good value.
-    """
-    return st.number_input(label, value=float(value), step=float(step), format="%.15g", **style)
-
-
-def whole_number(label: str, typed: float, low: int, high: int) -> int:
-    if not (low <= typed <= high and typed == int(typed)):
-        raise CapLensError(f"{label} takes a whole number from {low:,} to {high:,}, not {typed:.15g}.")
-    return int(typed)
-
-
 def _number(label: str, name: str, usual: int) -> float:
     try:
         number = float(address.get(name) or usual)
@@ -186,10 +172,10 @@ def _number(label: str, name: str, usual: int) -> float:
 
 
 def _in_range(label: str, name: str, number: float, low: int, high: int) -> int:
-    try:
-        return whole_number(label, number, low, high)
-    except CapLensError as error:
-        raise Missing(label.lower(), name, address.get_all(name), str(error)) from error
+    if not (low <= number <= high and number.is_integer()):
+        cure = f"{label} takes a whole number from {low:,} to {high:,}."
+        raise Missing(label.lower(), name, address.get_all(name), cure)
+    return int(number)
 
 
 def _draw_several(label: str, options: Sequence[str], name: str, **style: Any) -> list[str]:
