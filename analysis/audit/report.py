@@ -4,7 +4,7 @@ import gzip
 import io
 import json
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import pandas as pd
 
 from analysis.errors import CapLensError, require_version
 from analysis.files import write_whole
-from analysis.readers.notes import counted
+from analysis.readers.notes import counted, without_examples
 
 HUMAN = "Human baseline"
 REFERENCES = "References"
@@ -94,6 +94,10 @@ class Report:
             f"Made by: CapLens {about['caplens']}",
         ]
 
+    def shareable(self) -> "Report":
+        """The report as files hold it: its notes keep their counts and line numbers, and quote nothing."""
+        return replace(self, notes=tuple(map(without_examples, self.notes)))
+
     def to_bytes(self) -> bytes:
         """Gzipped JSON, column by column. The same report always gives the same bytes."""
         tables = {
@@ -103,7 +107,8 @@ class Report:
             }
             for name in COLUMNS
         }
-        document = {"caplens_report": FORMAT, "provenance": self.provenance, "notes": self.notes, "tables": tables}
+        notes = self.shareable().notes
+        document = {"caplens_report": FORMAT, "provenance": self.provenance, "notes": notes, "tables": tables}
         return gzip.compress(json.dumps(document, separators=(",", ":"), allow_nan=False).encode(), 6, mtime=0)
 
     def save(self, path: Path | str) -> None:

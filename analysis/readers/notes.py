@@ -1,9 +1,19 @@
 """Saying what was skipped or could not be matched."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
+
+_QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""  # As `repr` writes text.
+_EXAMPLES = {  # Every form in which a note gives a case, those of earlier releases included, and what stays of it.
+    rf" \((such as )?{_QUOTED}, ((?:line|entry) \d+)\)": r" (\1\2)",
+    rf" \((?:such as )?{_QUOTED}\)": "",
+    rf", such as {_QUOTED}": "",
+    r"( records?\b[^(]*\((?:such as )?entry \d+), .*\)\.$": r"\1).",
+    r"(Skipped [\d,]+ unreadable pictures?): .*": r"\1.",
+}
 
 
 def counted(number: int, noun: str) -> str:
@@ -33,3 +43,16 @@ def example(cases: "pd.Series[str] | Sequence[str]") -> str:
     if isinstance(cases, pd.Series) and cases.index.name in ("line", "entry"):
         return f"{shown}, {cases.index.name} {cases.index[0]}"
     return shown
+
+
+def without_examples(text: str) -> str:
+    """A note with its counts and places but none of the user's text, for a file that others will read.
+
+    Any example may be a caption: in a broken row, one can stand where the id should be.
+
+    >>> without_examples("a.csv: skipped 2 captions with a missing image id (such as 'a dog', line 7).")
+    'a.csv: skipped 2 captions with a missing image id (such as line 7).'
+    """
+    for pattern, kept in _EXAMPLES.items():
+        text = re.sub(pattern, kept, text, flags=re.DOTALL)
+    return text

@@ -1,0 +1,63 @@
+"""A saved report and its web page hold no caption, whatever the notes of the audit quoted."""
+
+import gzip
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from analysis import Report, audit_files
+from analysis.charts.view import View
+from analysis.export.webpage import report_html
+from analysis.readers.notes import example, note, without_examples
+from tests.analysis.audit.test_report import changed
+from tests.analysis.readers.files import write
+
+TEXT = st.lists(st.sampled_from([*"'\"\\(), .\n", "such as ", ", line 3)", "SECRET", "é"]), max_size=20).map("".join)
+
+
+def files_of(report):
+    return gzip.decompress(report.to_bytes()).decode() + report_html(View.of(report), {"None": []})
+
+
+def test_no_note_of_a_saved_report_quotes_its_files(tmp_path):
+    references = "image_id,caption\n1,a dog\n1,a pup\n2,a cat\n2,a kitten\n,SECRET reference\nSECRET id,\n"
+    results = "image_id,caption\n1,<start> SECRET\n2,a cat\n,SECRET with no id\nSECRET in the place of an id,a cow\n"
+    report = audit_files(write(tmp_path / "m.csv", results), write(tmp_path / "r.csv", references)).report()
+    assert sum("SECRET" in each for each in report.notes) >= 6
+    assert "SECRET" not in files_of(report)
+    assert "m.csv: skipped 1 caption with a missing image id (line 4)." in Report.from_bytes(report.to_bytes()).notes
+
+
+@pytest.mark.parametrize(
+    ("stored", "exported"),
+    [
+        ('a.json: kept 2 captions (such as "SECRET\'s <s>", entry 2).', "a.json: kept 2 captions (such as entry 2)."),
+        ("They lack 1 label (such as 'SECRET'), which it ignores.", "They lack 1 label, which it ignores."),
+        (
+            "v.json: skipped 1 record (entry 5, [3] in SECRET (2).jpg).",
+            "v.json: skipped 1 record (entry 5).",
+        ),
+        (
+            "ud: Left out 2 images, such as 'SECRET'. Skipped 2 unreadable pictures: /home/SECRET.jpg is damaged.",
+            "ud: Left out 2 images. Skipped 2 unreadable pictures.",
+        ),
+    ],
+)
+def test_a_report_of_the_first_release_loses_its_quotations_when_exported(stored, exported):
+    report = Report.from_bytes(changed(notes=[stored]))
+    assert "SECRET" not in files_of(report)
+    assert Report.from_bytes(report.to_bytes()).notes == (exported,)
+    assert replace(report, notes=(exported,)).to_bytes() == report.to_bytes()
+
+
+@given(TEXT, st.sampled_from(["a.csv", "Ann's (new).csv"]), st.sampled_from(["line", "entry", None]), st.integers(1, 2))
+def test_what_is_left_of_a_note_does_not_depend_on_its_example(text, file, place, count):
+    def notes(case):
+        cases = pd.Series([case] * count).rename_axis(place)
+        return [*note(Path(file), "skipped {}", "caption", cases), f"Left out 2, such as {example([case])}."]
+
+    assert list(map(without_examples, notes(text))) == list(map(without_examples, notes("a")))
