@@ -7,12 +7,15 @@ from functools import lru_cache
 from typing import Any
 from xml.etree import ElementTree
 
+import psutil
 import vl_convert
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 from pypdf import PdfReader, PdfWriter
 
 from analysis.charts.chart import INK, UNSEEN, Chart
+from analysis.errors import CapLensError
+from analysis.export.converter import Converter
 
 COLUMN_INCHES = 3.25
 WIDE_INCHES = 6.875
@@ -25,7 +28,13 @@ _PAINT = re.compile(
     rf'(?<=\s)(fill|stroke|stop-color)="({INK}|{UNSEEN}|rgba\((?:[\d.e-]+, ?){{3}}[\d.e-]+\))"(?=[^<]*>)'
 )
 
+_CONVERTER = Converter()
+
 ElementTree.register_namespace("", SVG)
+
+
+class CannotDraw(CapLensError):
+    """The chart converter cannot run here. Tables and figures as CSV do not need it."""
 
 
 def chart_svg(chart: Chart) -> str:
@@ -80,7 +89,20 @@ def _drawn(chart: Chart) -> str:
     for layer in spec.get("layer", []):  # Marks that only catch clicks would multiply the file's size.
         if isinstance(mark := layer.get("mark"), dict) and mark.get("color") == UNSEEN:
             layer["transform"] = [{"filter": "false"}]
-    return _PAINT.sub(_on_paper, vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
+    try:
+        return _PAINT.sub(_on_paper, _CONVERTER.svg(spec))
+    except ChildProcessError as error:
+        raise CannotDraw(_cause(error)) from error
+
+
+def _cause(error: ChildProcessError) -> str:
+    limit = psutil.Process().rlimit(psutil.RLIMIT_AS)[0] if hasattr(psutil, "RLIMIT_AS") else -1
+    if limit > 0:
+        return (
+            f"The chart converter cannot run with virtual memory limited to {limit / 2**30:.0f} GB (ulimit -v): it "
+            "reserves far more than it uses. Lift that limit, or export on another computer."
+        )
+    return f"The chart converter stopped ({error}), perhaps for want of memory. Try again, or on another computer."
 
 
 def _on_paper(paint: re.Match[str]) -> str:

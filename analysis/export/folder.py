@@ -2,7 +2,8 @@
 
 import io
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -11,17 +12,20 @@ from analysis.charts.chart import Chart, Exhibit
 from analysis.charts.view import View
 from analysis.errors import CapLensError
 from analysis.export.contents import sections_of
-from analysis.export.formats import files_of
+from analysis.export.figures import CannotDraw
+from analysis.export.formats import Files, files_of, made, write_files
 from analysis.export.tables import data_csv
-from analysis.export.webpage import report_html
+from analysis.export.webpage import report_html, web_page
 from analysis.files import write_whole
 from analysis.progress import Progress, silent
 
 
 def export_report(report: Report, folder: Path | str, progress: Progress = silent) -> None:
-    """Write report.caplens, report.html, charts/ and tables/. Files with those names are replaced, others kept."""
-    for name, content in _files(View.of(report), progress):
-        write_whole(Path(folder) / name, content)
+    """Write report.caplens, report.html, charts/ and tables/. Files with those names are replaced, others kept.
+
+    Where charts cannot be drawn, all the rest is written before the error is raised.
+    """
+    write_files(Path(folder), _files(View.of(report)), progress)
 
 
 def writer_for(out: Path) -> Callable[[Report, Path, Progress], None]:
@@ -29,7 +33,7 @@ def writer_for(out: Path) -> Callable[[Report, Path, Progress], None]:
     if out.suffix.lower() == SUFFIX:
         return lambda report, path, _: report.save(path)
     if out.suffix.lower() in (".html", ".htm"):
-        return lambda report, path, _: write_whole(path, report_html(View.of(report)))
+        return lambda report, path, _: _write_web_page(report, path)
     if out.is_file() or out.suffix.lower() in (".pdf", ".svg", ".png", ".csv", ".tex", ".json", ".zip"):
         raise CapLensError(f"A report cannot be written as {out}. Give a {SUFFIX} file, an .html file or a folder.")
     return export_report
@@ -37,22 +41,36 @@ def writer_for(out: Path) -> Callable[[Report, Path, Progress], None]:
 
 def report_zip(view: View) -> bytes:
     with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in _files(view, silent):
-            archive.writestr(name, content)
+        left_out = {}
+        for name, content in made(_files(view)):
+            if isinstance(content, CannotDraw):
+                left_out[name] = content
+            else:
+                archive.writestr(name, content)
+        if left_out:
+            archive.writestr("charts/NOT DRAWN.txt", "\n".join([str(next(iter(left_out.values()))), *left_out]))
     return file.getvalue()
 
 
-def _files(view: View, progress: Progress) -> Iterator[tuple[str, bytes | str]]:
-    yield f"report{SUFFIX}", view.report.to_bytes()
-    yield "tables/findings.csv", data_csv(Exhibit("", "", view.findings.drop(columns="evidence"), view.provenance))
+def _write_web_page(report: Report, path: Path) -> None:
+    page, failure = web_page(View.of(report))
+    write_whole(path, page)
+    if failure:
+        raise CannotDraw(f"Wrote {path}, with each chart's figures as CSV in place of its drawing. {failure}")
+
+
+def _files(view: View) -> Files:
+    findings = Exhibit("", "", view.findings.drop(columns="evidence"), view.provenance)
+    files: dict[str, Callable[[], bytes | str]] = {
+        f"report{SUFFIX}": view.report.to_bytes,
+        "tables/findings.csv": partial(data_csv, findings),
+    }
     sections = sections_of(view)
-    exhibits = [exhibit for section in sections.values() for exhibit in section]
     taken: set[str] = set()
-    for done, exhibit in enumerate(exhibits):
-        progress("Drawing charts", done, len(exhibits))
+    for exhibit in (exhibit for section in sections.values() for exhibit in section):
         # Models named "a_b" and "a-b" give one stem.
         stems = (exhibit.stem + (f"-{number}" if number > 1 else "") for number in count(1))
         taken.add(stem := next(stem for stem in stems if stem not in taken))
         for extension, make in files_of(exhibit).items():
-            yield f"{'charts' if isinstance(exhibit, Chart) else 'tables'}/{stem}.{extension}", make()
-    yield "report.html", report_html(view, sections)
+            files[f"{'charts' if isinstance(exhibit, Chart) else 'tables'}/{stem}.{extension}"] = make
+    return files | {"report.html": partial(report_html, view, sections)}

@@ -1,11 +1,20 @@
 """The files that a chart or a table can become."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from pathlib import Path
 
 from analysis.charts.chart import Chart, Table
-from analysis.export.figures import chart_pdf, chart_png, chart_svg
+from analysis.export.figures import CannotDraw, chart_pdf, chart_png, chart_svg
 from analysis.export.tables import data_csv, table_latex
+from analysis.files import write_whole
+from analysis.progress import Progress, silent
+from analysis.readers.notes import counted
+
+Files = Mapping[str, Callable[[], bytes | str]]
+"""Each file's name, and a function that makes its content."""
+
+DRAWINGS = (".pdf", ".svg", ".png")
 
 
 def files_of(exhibit: Chart | Table) -> dict[str, Callable[[], bytes | str]]:
@@ -18,3 +27,32 @@ def files_of(exhibit: Chart | Table) -> dict[str, Callable[[], bytes | str]]:
         "png": partial(chart_png, exhibit),
         "csv": partial(data_csv, exhibit),
     }
+
+
+def made(files: Files, progress: Progress = silent) -> Iterator[tuple[str, bytes | str | CannotDraw]]:
+    """Each file's name and content or, for a drawing that cannot be made here, the reason."""
+    failure = None
+    for done, (name, make) in enumerate(files.items()):
+        progress("Writing charts and tables", done, len(files))
+        content: bytes | str | CannotDraw
+        try:
+            content = failure if failure and name.endswith(DRAWINGS) else make()
+        except CannotDraw as error:
+            content = failure = error
+        yield name, content
+
+
+def write_files(folder: Path, files: Files, progress: Progress = silent) -> None:
+    """Write every file that can be made, and only then raise `CannotDraw` for the drawings that could not."""
+    failures = []
+    for name, content in made(files, progress):
+        if isinstance(content, CannotDraw):
+            failures.append(content)
+            (folder / name).unlink(missing_ok=True)  # An earlier export's chart would pass for this one's.
+        else:
+            write_whole(folder / name, content)
+    if failures:
+        raise CannotDraw(
+            f"Wrote everything to {folder} except {counted(len(failures), 'drawing')} (PDF, SVG and PNG); each chart's "
+            f"figures are there as CSV. {failures[0]}"
+        )
