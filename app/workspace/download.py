@@ -11,7 +11,8 @@ from pathlib import Path
 
 import requests
 import urllib3
-from remotezip import RemoteZip, RemoteZipError
+from remotezip import RemoteIOError, RemoteZip, RemoteZipError
+from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
 from analysis.data.pictures import Picture
 from analysis.errors import CapLensError
@@ -25,11 +26,13 @@ from app.workspace.jobs import Job
 from app.workspace.models import training_ids
 from app.workspace.workspace import Workspace
 
-OFFICIAL_HOST = "http://images.cocodataset.org"
+OFFICIAL_HOST = "https://s3.amazonaws.com/images.cocodataset.org"  # Under its own name it has no valid certificate.
 DEFAULT_NAME, DEFAULT_COUNT = "coco-sample", 500
 ANNOTATIONS = ("captions_val2017.json", "instances_val2017.json")
 CONNECTIONS = 6
 TIMEOUT_SECONDS = 30
+ATTEMPTS = 5
+FIRST_PAUSE_SECONDS = 1.0  # It doubles after each attempt.
 
 
 def download_job(workspace: Workspace, dataset: str, count: int) -> Job:
@@ -80,6 +83,24 @@ def download_task(workspace: Workspace, progress: Progress, dataset: str, count:
     return [added.summary, *added.notes]
 
 
+def _may_pass(error: BaseException) -> bool:
+    """Whether trying again can help: after a broken connection or a busy host, but not a refusal."""
+    if isinstance(error, RemoteIOError) and error.__context__:
+        error = error.__context__
+    if isinstance(error, requests.HTTPError) and error.response is not None:
+        return error.response.status_code >= 500 or error.response.status_code in (408, 429)
+    return isinstance(error, requests.RequestException | urllib3.exceptions.HTTPError | EOFError)
+
+
+_retried = retry(
+    retry=retry_if_exception(_may_pass),
+    stop=stop_after_attempt(ATTEMPTS),
+    wait=lambda attempt: wait_exponential(FIRST_PAUSE_SECONDS)(attempt),
+    reraise=True,
+)
+
+
+@_retried
 def _annotations(host: str, folder: Path) -> tuple[Path, Path]:
     """Range requests fetch these two files and leave the rest of the 241 MB archive."""
     captions, instances = (folder / name for name in ANNOTATIONS)
@@ -94,6 +115,7 @@ def _annotations(host: str, folder: Path) -> tuple[Path, Path]:
     return captions, instances
 
 
+@_retried
 def _picture(host: str, folder: Path, image_id: str) -> str:
     """The picture's path, or "" if the host lacks it or sends something else."""
     path = folder / f"{int(image_id):012}.jpg"

@@ -17,6 +17,10 @@ class Handler(BaseHTTPRequestHandler):
         if self.path in host.failing or not path.is_file():
             self.send_error(503 if self.path in host.failing else 404)
             return
+        mishap = host.mishaps[self.path].pop() if host.mishaps.get(self.path) else None
+        if mishap == "busy":
+            self.send_error(503)
+            return
         content = path.read_bytes()
         if wanted := self.headers["Range"]:
             first, last = wanted.removeprefix("bytes=").split("-")
@@ -29,7 +33,7 @@ class Handler(BaseHTTPRequestHandler):
         host.sent.append((self.path, len(content)))
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
-        self.wfile.write(content)
+        self.wfile.write(content[: len(content) // 2] if mishap == "cut" else content)
 
     def log_message(self, *arguments):
         pass
@@ -44,7 +48,7 @@ def coco_host(folder, monkeypatch, ids):
             archive.write(path, f"annotations/{path.name}", zipfile.ZIP_DEFLATED)
         archive.writestr("annotations/captions_train2017.json", b" " * TRAIN_BYTES)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as host:
-        host.folder, host.failing, host.sent = folder, set(), []
+        host.folder, host.failing, host.sent, host.mishaps = folder, set(), [], {}
         monkeypatch.setenv("CAPLENS_COCO_URL", f"http://127.0.0.1:{host.server_port}")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=host.serve_forever, args=[0.02], daemon=True).start()

@@ -1,4 +1,5 @@
 import pytest
+import requests
 
 from analysis.errors import CapLensError
 from analysis.progress import silent
@@ -9,6 +10,7 @@ from tests.app.workspace.coco_host import ARCHIVE, TRAIN_BYTES, coco_host
 @pytest.fixture(autouse=True)
 def host(tmp_path, monkeypatch):
     monkeypatch.setattr(download, "training_ids", lambda workspace: {"1", "2", "999"})
+    monkeypatch.setattr(download, "FIRST_PAUSE_SECONDS", 0)
     with coco_host(tmp_path / "host", monkeypatch, range(1, 13)) as running:
         yield running
 
@@ -40,6 +42,27 @@ def test_missing_and_damaged_pictures_are_counted(workspace, host):
     (host.folder / "val2017/000000000004.jpg").write_text("<html>Sign in to this network</html>")
     assert "Skipped 2 pictures missing or damaged, such as '3'" in fetch(workspace, 10)
     assert len(workspace.dataset("sample")) == 8
+
+
+def test_a_busy_host_and_a_broken_connection_are_tried_again(workspace, host):
+    host.mishaps = {path: ["busy", "cut"] for path in (ARCHIVE, "/val2017/000000000007.jpg")}
+    fetch(workspace, 10)
+    assert len(workspace.dataset("sample").pictured) == 10
+    assert not any(host.mishaps.values())
+
+
+def test_the_usual_host_is_asked_over_https(workspace, monkeypatch):
+    asked = []
+
+    def refuse(adapter, request, **settings):
+        asked.append((request.url, bool(settings["verify"])))
+        raise requests.ConnectionError
+
+    monkeypatch.delenv("CAPLENS_COCO_URL")
+    monkeypatch.setattr(requests.adapters.HTTPAdapter, "send", refuse)  # So nothing leaves this process.
+    with pytest.raises(CapLensError, match="Could not download"):
+        fetch(workspace, 5)
+    assert asked == [(f"https://s3.amazonaws.com/images.cocodataset.org{ARCHIVE}", True)] * download.ATTEMPTS
 
 
 def test_a_failed_download_resumes(workspace, host):
