@@ -1,12 +1,20 @@
-"""Writing a file whole or not at all, and one process at a time."""
+"""Files that several processes use: written whole or not at all, locked, and perhaps shared by a team."""
 
+import errno
 import os
+import stat
+import sys
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from analysis.errors import CapLensError
+
+BUSY_SECONDS = 2 if sys.platform == "win32" else 0
+
+Result = TypeVar("Result")
 
 
 @contextmanager
@@ -17,13 +25,11 @@ def replacing(path: Path) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
-            os.replace(scratch, path)
+            when_free(lambda: os.replace(scratch, path))
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
-        raise CapLensError(
-            f"Could not write {path}: {error.strerror or error}. Free some space or choose another folder."
-        ) from error
+        raise CapLensError(f"Could not write {path}: {explain(error)}") from error
 
 
 def write_whole(path: Path, content: bytes | str) -> None:
@@ -40,4 +46,54 @@ def locking(path: Path) -> Iterator[None]:
         with FileLock(path, is_singleton=True):
             yield
     except OSError as error:
-        raise CapLensError(f"Cannot use {path.parent}: {error.strerror}. Check the folder and its disk.") from error
+        raise CapLensError(f"Cannot use {path.parent}: {explain(error)}") from error
+
+
+def is_locked(path: Path) -> bool:
+    """Whether a process, on this machine or another, is inside `locking(path)`."""
+    from filelock import FileLock, Timeout
+
+    try:
+        if path.exists():
+            with FileLock(path, timeout=0.2):  # Long enough to outlast another process that is only asking too.
+                pass
+    except OSError as error:
+        return isinstance(error, Timeout)
+    return False
+
+
+def when_free(action: Callable[[], Result]) -> Result:
+    """Do something to a file. Windows refuses while another process is reading or replacing it, so wait there."""
+    if not BUSY_SECONDS:
+        return action()
+    from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
+
+    busy = retry_if_exception_type(PermissionError)
+    return Retrying(retry=busy, stop=stop_after_delay(BUSY_SECONDS), wait=wait_fixed(0.02), reraise=True)(action)
+
+
+def explain(error: OSError) -> str:
+    """The system's reason for a failure, and what to do about it."""
+    if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+        cure = "It is read-only for you: change its permissions, or use another folder."
+    elif error.errno in (errno.ENOSPC, errno.EDQUOT):
+        cure = "Free some space or choose another folder."
+    else:
+        cure = "Check the folder and its disk."
+    return f"{error.strerror or error}. {cure}"
+
+
+def is_shared(folder: Path) -> bool:
+    """Whether someone set a folder up for a team, which a umask alone never does.
+
+    It has an access control list, or else its group may write to it and was chosen: by chgrp, or the setgid bit.
+    """
+    if sys.platform == "win32":
+        return False
+    if sys.platform == "linux":
+        with suppress(OSError):
+            if "system.posix_acl_access" in os.listxattr(folder):
+                return True
+    status = folder.stat()
+    group_was_chosen = status.st_mode & stat.S_ISGID or status.st_gid != os.getegid()
+    return bool(status.st_mode & stat.S_IWGRP and group_was_chosen)

@@ -22,12 +22,19 @@ from typing import Any, Literal
 import psutil
 
 from analysis.errors import CapLensError, require_version
-from analysis.files import locking, write_whole
+from analysis.files import locking, when_free, write_whole
 from analysis.progress import Progress
+from app.workspace.lease import Lease
 from app.workspace.workspace import Workspace
 
 VERSION = 1
-STOP_SECONDS = 10
+STOP_SECONDS = 15
+
+# What lets a worker outlive the terminal that started it, and that terminal's Ctrl+C.
+if sys.platform == "win32":
+    DETACHED: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
+else:
+    DETACHED: dict[str, Any] = {"start_new_session": True}
 
 
 @dataclass(frozen=True)
@@ -73,10 +80,16 @@ class Job:
     def log(self) -> Path:
         return self.folder / "log.txt"
 
+    @property
+    def lease(self) -> Lease:
+        return Lease(self.folder)
+
     def state(self) -> State:
-        alive = self._process() is not None  # Asked first: a worker records its outcome, and only then exits.
-        state = State(**(_read(self.folder / "state.json") or {"status": "new"}))
-        return replace(state, status="interrupted") if state.status == "running" and not alive else state
+        if (state := self._recorded()).status != "running" or self._is_alive():
+            return state
+        if (state := self._recorded()).status != "running":  # A worker records its outcome, and only then exits.
+            return state
+        return replace(state, status="cancelled" if self.lease.is_revoked() else "interrupted")
 
     def record(self, state: State) -> None:
         write_whole(self.folder / "state.json", json.dumps(asdict(state)))
@@ -94,52 +107,74 @@ class Job:
                 return
             request = {"version": VERSION, "title": self.title, "task": self.task, "arguments": self.arguments}
             write_whole(self.folder / "job.json", json.dumps(request))
+            token = self.lease.grant()
             self.record(State("running"))
             # -P and the path make the worker import this copy of CapLens, whatever the current folder holds.
             search = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
-            with self.log.open("w") as log:
+            with self.log.open("wb") as log:
                 worker = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "app.workspace.worker", str(self.folder)],
+                    [sys.executable, "-P", "-m", "app.workspace.worker", token, str(self.folder)],
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
-                    env=os.environ | {"PYTHONPATH": search},
-                    start_new_session=True,
+                    env=os.environ | {"PYTHONPATH": search, "PYTHONIOENCODING": "utf-8"},
+                    **DETACHED,
                 )
             write_whole(self.folder / "pid", str(worker.pid))
-            while worker.poll() is None and self._process() is None:  # Its command line takes an instant to appear.
+            while worker.poll() is None and not self._is_alive():  # Its command line takes an instant to appear.
                 time.sleep(0.01)
             threading.Thread(target=worker.wait, daemon=True).start()
 
     def cancel(self) -> None:
-        """Stop at once. Files are written whole or not at all, so the job can be resumed."""
+        """Stop at once, on whichever machine it runs. Files are written whole or not at all, so it can be resumed."""
         with self._alone():
+            if self._recorded().status != "running":
+                return
+            self.lease.revoke()
             if process := self._process():
-                with suppress(psutil.NoSuchProcess):
-                    for member in [process, *process.children(recursive=True)]:
-                        with suppress(psutil.NoSuchProcess):
-                            member.kill()
-                deadline = time.monotonic() + STOP_SECONDS
-                while self._process() and time.monotonic() < deadline:
-                    time.sleep(0.02)
-            if (state := self.state()).status in ("running", "interrupted"):
-                self.record(replace(state, status="cancelled"))
+                kill_children(process)
+                with suppress(psutil.Error):  # A teammate's worker stops by itself.
+                    process.kill()
+                self.lease.stop_beating()
+            deadline = time.monotonic() + STOP_SECONDS
+            while self._is_alive():
+                if time.monotonic() > deadline:
+                    raise CapLensError(
+                        f"The job runs on {self.lease.machine() or 'another machine'}, which has not answered yet. "
+                        "It will stop as soon as it sees the request. Look again in a minute."
+                    )
+                time.sleep(0.02)
+            self.record(self.state())
 
     def remove(self) -> None:
         """Cancel the job and take it off the list. What it produced stays."""
         self.cancel()
         shutil.rmtree(self.folder, ignore_errors=True)
 
+    def _recorded(self) -> State:
+        return State(**(_read(self.folder / "state.json") or {"status": "new"}))
+
+    def _is_alive(self) -> bool:
+        return self._process() is not None or self.lease.is_alive()
+
     def _process(self) -> psutil.Process | None:
-        """The worker, told by its command line from a later process that was given the same number."""
+        """The worker if it is on this machine, told by its command line from a later process with its number."""
         with suppress(OSError, ValueError, psutil.Error):
-            process = psutil.Process(int((self.folder / "pid").read_text()))
+            process = psutil.Process(int((self.folder / "pid").read_bytes()))
             if process.cmdline()[-1:] == [str(self.folder)]:
                 return process
         return None
 
     def _alone(self) -> AbstractContextManager[None]:
         return locking(self.folder.parent / "lock")
+
+
+def kill_children(process: psutil.Process) -> None:
+    """End what a worker started. On Windows that includes the real Python behind a virtual environment's launcher."""
+    with suppress(psutil.Error):
+        for child in process.children(recursive=True):
+            with suppress(psutil.Error):
+                child.kill()
 
 
 def list_jobs(workspace: Workspace) -> list[Job]:
@@ -162,5 +197,5 @@ def find_job(workspace: Workspace, job_id: str) -> Job:
 def _read(path: Path) -> dict[str, Any]:
     """Empty for a file that is gone, or that a power cut left unreadable."""
     with suppress(OSError, ValueError):
-        return json.loads(path.read_bytes())
+        return json.loads(when_free(path.read_bytes))
     return {}

@@ -1,11 +1,12 @@
 import json
 import os
+import socket
 
 import psutil
 import pytest
 
 from analysis.errors import CapLensError
-from app.workspace import importing
+from app.workspace import importing, jobs
 from app.workspace.jobs import Job, State, find_job, list_jobs
 from tests.app.workspace.fakes import failing, finished, gated_captioning, wait_for
 
@@ -26,6 +27,7 @@ def worker_of(job):
 def test_a_killed_job_resumes_without_repeating_work(workspace, stalled):
     worker = worker_of(stalled)
     seen_elsewhere = find_job(workspace, stalled.id)
+    wait_for(lambda: stalled.state().done == 19)
     seen_elsewhere.start()
     assert worker_of(stalled) == worker
     assert (seen_elsewhere.state().status, seen_elsewhere.state().total) == ("running", 24)
@@ -47,6 +49,52 @@ def test_cancelling_ends_the_process(stalled):
     wait_for(lambda: not worker.is_running())
 
 
+@pytest.mark.parametrize("sign_of_life", ["lock", "heartbeat"])
+def test_another_machine_sees_the_job_and_cancels_it(stalled, monkeypatch, sign_of_life):
+    worker = worker_of(stalled)
+    monkeypatch.setattr(Job, "_process", lambda job: None)  # One machine cannot see another's processes.
+    if sign_of_life == "heartbeat":
+        monkeypatch.setattr(socket, "gethostname", lambda: "another-machine")
+        monkeypatch.setattr("app.workspace.lease.is_locked", lambda path: False)
+    monkeypatch.setattr(jobs, "STOP_SECONDS", 120)
+    assert stalled.state().status == "running"
+    stalled.start()
+    assert worker_of(stalled) == worker
+    stalled.cancel()
+    assert stalled.state().status == "cancelled"
+    wait_for(lambda: not worker.is_running())
+
+
+def test_a_silent_machine_is_not_said_to_have_stopped_until_it_is_given_up(workspace, monkeypatch):
+    job = Job.of(workspace, "Fail", failing, expected=True)
+    job.record(State("running"))
+    job.lease.grant()
+    monkeypatch.setattr(socket, "gethostname", lambda: "another-machine")
+    monkeypatch.setattr(jobs, "STOP_SECONDS", 0)
+    os.utime(job.folder / "heartbeat", (0, 0))
+    assert job.state().status == "interrupted"
+    (job.folder / "heartbeat").touch()
+    with pytest.raises(CapLensError, match="has not answered yet"):
+        job.cancel()
+    assert job.state().status == "running"
+    os.utime(job.folder / "heartbeat", (0, 0))
+    assert job.state().status == "cancelled"
+
+
+def test_a_state_is_recorded_though_windows_says_that_the_file_is_in_use(workspace, monkeypatch):
+    job, replace_file, refusals = Job.of(workspace, "Fail", failing), os.replace, [PermissionError()] * 2
+
+    def replace_when_free(*paths):
+        if refusals:
+            raise refusals.pop()
+        replace_file(*paths)
+
+    monkeypatch.setattr("analysis.files.BUSY_SECONDS", 60)
+    monkeypatch.setattr(os, "replace", replace_when_free)
+    job.record(State("done"))
+    assert job.state().status == "done"
+
+
 def test_removing_a_dataset_ends_its_jobs(workspace, stalled):
     worker = worker_of(stalled)
     importing.remove(workspace, "pets")
@@ -61,7 +109,7 @@ def test_a_failure_is_one_message(workspace, expected, message):
     state = finished(job)
     assert state.status == "failed"
     assert message in state.messages[0]
-    assert ("Traceback" in job.log.read_text()) != expected
+    assert ("Traceback" in job.log.read_text(encoding="utf-8")) != expected
 
 
 def test_a_reused_process_number_is_not_taken_for_the_worker(workspace):
