@@ -8,6 +8,10 @@ class CapLensError(Exception):
     """
 
 
+class DamagedFile(CapLensError):
+    """A stored file that no longer reads as what it was. If it is a cache, it can be made again."""
+
+
 def require_version(what: object, found: object, supported: int) -> None:
     """Refuse a stored file whose format this release does not know."""
     if not isinstance(found, int) or found < 1:

@@ -2,10 +2,11 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from analysis.errors import CapLensError, require_version
+from analysis.errors import CapLensError, DamagedFile, require_version
+from analysis.files import explain, is_shared
 
 
 @contextmanager
@@ -17,7 +18,8 @@ def connected(path: Path, schema: str, supported: int) -> Iterator[sqlite3.Conne
     """
     what = f"workspace file {path}"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists():
+            _create(path)
         with closing(sqlite3.connect(path, timeout=30)) as db:
             db.row_factory = sqlite3.Row
             db.execute("PRAGMA foreign_keys = ON")
@@ -27,5 +29,16 @@ def connected(path: Path, schema: str, supported: int) -> Iterator[sqlite3.Conne
                 db.executescript(schema)
             with db:
                 yield db
-    except (OSError, sqlite3.DatabaseError) as error:
-        raise CapLensError(f"Cannot use the {what}: {error}. Check the file and its disk.") from error
+    except OSError as error:
+        raise CapLensError(f"Cannot use the {what}: {explain(error)}") from error
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # The higher bits only add detail.
+        kind = DamagedFile if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) else CapLensError
+        raise kind(f"Cannot use the {what}: {error}. Check the file and its disk.") from error
+
+
+def _create(path: Path) -> None:
+    """Make an empty database for its owner, or for the team that shares its folder. SQLite would let anyone read it."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        path.touch(0o660 if is_shared(path.parent) else 0o600, exist_ok=False)

@@ -18,7 +18,7 @@ __all__ = ["Picture", "caption_dataset", "load_captioner", "remove_objects"]
 
 def load_captioner(model: str, *, workspace: Path | None = None, device: str | None = None) -> Captioner:
     """A bundled or trained model by its name, or a checkpoint by its folder."""
-    return models.load_captioner(Workspace.locate(workspace), model, device)
+    return models.load_captioner(Workspace.locate(workspace).secured(), model, device)
 
 
 def caption_dataset(
@@ -42,4 +42,4 @@ def remove_objects(
     experiment = Experiment(Workspace.locate(workspace), dataset, split, pictures, device)
     with progress_bar() as progress:
         warn("\n".join(experiment.run(captioners, progress)))
-    return removal_effects(experiment.results([captioner.name for captioner in captioners]))
+    return removal_effects(experiment.results([captioner.name for captioner in captioners], shared=True))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis.causal.backdoor import estimate
 from analysis.data.dataset import Dataset
-from analysis.errors import CapLensError, require_version
+from analysis.errors import CapLensError, DamagedFile, require_version
 from analysis.files import replacing
 from analysis.metrics.significance import FALSE_DISCOVERY_RATE, Z95, benjamini_hochberg, p_value
 from analysis.progress import Progress, silent
@@ -72,7 +72,7 @@ class Associations:
         try:
             stored = pd.read_parquet(path)
         except (OSError, ValueError) as error:
-            raise CapLensError(f"{path} is damaged. Delete it, and the estimates will be made again.") from error
+            raise DamagedFile(f"{path} is damaged. Delete it, and the estimates will be made again.") from error
         require_version(path, stored.attrs.get("version"), VERSION)
         return cls(stored, stored.attrs["provenance"])
 

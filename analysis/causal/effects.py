@@ -19,26 +19,62 @@ MEASURES = {
 Meanings = dict[str, set[str]]
 
 
-def removal_effects(trials: pd.DataFrame) -> pd.DataFrame:
-    """From rows of `model`, `image_id`, `object`, `treatment` and `caption`, where an original has no object.
+def removal_cases(trials: pd.DataFrame) -> pd.DataFrame:
+    """What each removal adds to each measure. Every figure is a sum of these rows, and a click lists them.
 
-    Returns a row for each model, object (and `ALL_OBJECTS`), treatment and measure, with `hits`, `n`, and the
-    share as `value` with Wilson's `low` and `high`.
+    `trials` has `model`, `image_id`, `object`, `treatment` and `caption`, where an original has no object. The result
+    has those of each removal, the `original` caption, and a row for each `measure`, with its `hits` out of `n`.
     """
-    trials = trials.assign(said=meanings(trials["caption"].tolist()))
-    originals = trials[trials["treatment"] == ORIGINAL].set_index(["model", "image_id"])["said"].to_dict()
-    present = trials.groupby("image_id")["object"].agg(set)
-    counts = [
-        (model, name, treatment, measure, *count, image_id if count[1] else None)
-        for model, image_id, label, treatment, after in trials[
-            ["model", "image_id", "object", "treatment", "said"]
-        ].values
-        if treatment != ORIGINAL and (model, image_id) in originals
-        for measure, count in _compare(originals[model, image_id], after, label, present[image_id]).items()
-        for name in (ALL_OBJECTS, label)
-    ]
-    keys = ["model", "object", "treatment", "measure"]
-    groups = pd.DataFrame(counts, columns=[*keys, "hits", "n", "pictures"]).groupby(keys, as_index=False, sort=False)
+    columns = ["model", "image_id", "object", "treatment", "caption"]
+    rows = list(zip(trials[columns].to_numpy(object).tolist(), meanings(trials["caption"].tolist()), strict=True))
+    originals = {
+        (model, image_id): (caption, named)
+        for (model, image_id, _, treatment, caption), named in rows
+        if treatment == ORIGINAL
+    }
+    present = trials.groupby("image_id")["object"].agg(set).to_dict()
+    cases = []
+    for row, after in rows:
+        model, image_id, label, treatment, _ = row
+        if treatment != ORIGINAL and (model, image_id) in originals:
+            original, before = originals[model, image_id]
+            counts = _compare(before, after, label, present[image_id])
+            cases += [(*row, original, measure, hits, n) for measure, (hits, n) in counts.items()]
+    return pd.DataFrame(cases, columns=[*columns, "original", "measure", "hits", "n"])
+
+
+def counted_cases(cases: pd.DataFrame, label: str, measure: str, model: str | None = None) -> pd.DataFrame:
+    """The rows of `removal_cases` that one bar counts, hits first, with the `control` caption beside each.
+
+    With no `model`, those of every model's bar.
+    """
+    rows = cases[(cases["object"] == label) & (cases["measure"] == measure) & (cases["n"] > 0)]
+    if model is not None:
+        rows = rows[rows["model"] == model]
+    controls = rows.loc[rows["treatment"] == CONTROL, ["model", "image_id", "caption"]]
+    erased = rows[rows["treatment"] == ERASED].merge(controls.rename(columns={"caption": "control"}), how="left")
+    return erased.sort_values("hits", ascending=False, kind="stable").fillna({"control": ""})
+
+
+def pictures_by_model(trials: pd.DataFrame) -> dict[str, int]:
+    """How many pictures each model has an original caption of, without which no removal can be counted."""
+    counts = trials.loc[trials["treatment"] == ORIGINAL, "model"].value_counts()
+    return {model: int(counts.get(model, 0)) for model in trials["model"].unique()}
+
+
+def removal_effects(trials: pd.DataFrame) -> pd.DataFrame:
+    """The figures of an experiment, from trials as `removal_cases` takes them."""
+    return summed_cases(removal_cases(trials))
+
+
+def summed_cases(cases: pd.DataFrame) -> pd.DataFrame:
+    """A row for each model, object (and `ALL_OBJECTS`), treatment and measure.
+
+    Each has `hits`, `n`, `pictures`, and the share as `value` with Wilson's `low` and `high`.
+    """
+    cases = cases.assign(pictures=cases["image_id"].where(cases["n"] > 0))
+    twice = pd.concat([cases.assign(object=ALL_OBJECTS), cases]).sort_index(kind="stable")
+    groups = twice.groupby(["model", "object", "treatment", "measure"], as_index=False, sort=False)
     table = groups.agg({"hits": "sum", "n": "sum", "pictures": "nunique"})
     value = table["hits"].astype(float) / table["n"].astype(float)
     # Removals from one picture are not independent, so the interval counts each picture once.

@@ -16,9 +16,14 @@ SHOWN_OBJECTS = 12
 
 
 def effects_table(
-    effects: pd.DataFrame, pictures: int, styles: Mapping[str, Style], provenance: Mapping[str, object]
+    effects: pd.DataFrame, pictures: Mapping[str, int], styles: Mapping[str, Style], provenance: Mapping[str, object]
 ) -> Table:
+    """Each model's figures over all objects. `pictures` is how many each has captions of."""
     rows = effects[effects["object"] == ALL_OBJECTS]
+    sizes = set(pictures.values())
+    scope = counted(max(sizes), "picture")
+    if len(sizes) > 1:
+        scope = f"each model's own pictures ({', '.join(f'{model}: {size:,}' for model, size in pictures.items())})"
     cells = [
         {"Model": model, "Removal": treatment}
         | {
@@ -32,7 +37,7 @@ def effects_table(
         for (model, treatment), measures in rows.groupby(["model", "treatment"], sort=False)
     ]
     reading = (
-        f"In %, with Wilson's 95% intervals, on the {counted(pictures, 'picture')} that these models share; n counts "
+        f"In %, with Wilson's 95% intervals, on {scope}; n counts "
         "cases. The control greys the same area elsewhere, or all that is left, so only what erasing does beyond it "
         "is the object's effect. Dropping takes away regions and leaves the pixels. "
     ) + " ".join(f"{measure.capitalize()}: {meaning[0].lower()}{meaning[1:]}" for measure, meaning in MEASURES.items())

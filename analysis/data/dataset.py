@@ -1,5 +1,6 @@
 """Pictures, references, object boxes and splits, whatever file they came from."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -92,6 +93,8 @@ class Dataset:
         path = str(self.images.at[image_id, "path"])
         if not path:
             raise CapLensError(f"{self.name} has no picture for image {image_id}. Add it again with its pictures.")
+        if not os.path.exists(path):
+            raise CapLensError(f"Cannot read {path}: it is missing. If it has moved, see the Data page.")
         return Picture.open(path, self.objects_of(image_id) if annotated else None)
 
     @cached_property

@@ -95,6 +95,10 @@ def stamp(path: Path | str) -> str:
     return f"{status.st_size} {status.st_mtime_ns}"
 
 
+def same_size(one_stamp: str, other_stamp: str) -> bool:
+    return one_stamp.partition(" ")[0] == other_stamp.partition(" ")[0]
+
+
 def _check_size(name: str, size: int) -> None:
     if size == 0:
         raise CapLensError(f"{name} is empty (0 bytes). Save or download the picture again.")

@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     from app.workspace.importing import Added
     from app.workspace.jobs import Job
 
-cli = typer.Typer(help="Add, caption, list and remove the workspace's datasets and results.", no_args_is_help=True)
+cli = typer.Typer(
+    help="Add, caption, list, rename and remove the workspace's datasets and results.", no_args_is_help=True
+)
 
 BackgroundOption = Annotated[bool, typer.Option("--background", help="Run as a job; see `caplens data jobs`.")]
 
@@ -100,6 +102,31 @@ def list_datasets(as_json: JsonOption = False, workspace: WorkspaceOption = None
         print(f"{entry.name}: {entry.summary}", *(f"  - {note}" for note in entry.notes), sep="\n")
         for results in entry.results:
             print(f"  {results.model}: {results.summary}", *(f"    - {note}" for note in results.notes), sep="\n")
+
+
+@cli.command()
+def relocate(
+    dataset: DatasetName,
+    folder: Annotated[Path, typer.Argument(help="The folder that holds its pictures now, at any depth.")],
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Point a dataset at its pictures' new place. Its results stay."""
+    from app.workspace import relocating
+
+    _report(relocating.relocate(open_workspace(workspace), dataset, folder))
+
+
+@cli.command()
+def rename(
+    dataset: DatasetName,
+    model: Annotated[str, typer.Argument(help="The model's present name.")],
+    name: Annotated[str, typer.Argument(help="Its new name.")],
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Rename a model in a dataset's results, removal experiment and studies."""
+    from app.workspace.renaming import rename_model
+
+    print(rename_model(open_workspace(workspace), dataset, model, name))
 
 
 @cli.command()

@@ -63,14 +63,15 @@ def export(
 def add_results(
     dataset: DatasetName,
     results: ResultsArgument,
+    replace: Annotated[bool, typer.Option("--replace", help="Replace captions that have the same name.")] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Read back a model's captions of the exported pictures."""
     from analysis.readers.results import name_models
     from app.workspace.removals import read_back
 
-    for model, path in name_models(results).items():
-        print("\n".join(read_back(open_workspace(workspace), dataset, model, path)))
+    for added in read_back(open_workspace(workspace), dataset, name_models(results), replace):
+        print(added.summary, *added.notes, sep="\n")
 
 
 @cli.command()
@@ -79,10 +80,11 @@ def show(
     split: SplitOption = None,
     pictures: PicturesOption = 200,
     out: Annotated[Path | None, typer.Option(help="Write the figures for each object to this CSV file.")] = None,
+    shared: Annotated[bool, typer.Option("--shared", help="Only the pictures that every model has.")] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Print what the removals so far have done to each model's captions."""
-    from analysis.causal.effects import removal_effects
+    from analysis.causal.effects import pictures_by_model, removal_effects
     from analysis.charts.removals import effects_table
     from analysis.export.tables import safe_csv, table_text
     from analysis.files import write_whole
@@ -90,15 +92,19 @@ def show(
     from app.workspace.removals import Experiment
 
     experiment = Experiment(open_workspace(workspace), dataset, split, pictures)
-    trials = experiment.results()
+    trials = experiment.results(shared=shared)
+    if trials.empty and shared and not experiment.results().empty:
+        raise CapLensError("The models have no picture in common. Leave out --shared.")
     if trials.empty:
         raise CapLensError(f"This sample of {dataset} has no removals. Give the --split that the run had, or run it.")
     effects, count = removal_effects(trials), trials["image_id"].nunique()
     if out:
         write_whole(out, safe_csv(effects.round(4)))
-    table = effects_table(effects, count, {}, {})
+    table = effects_table(effects, pictures_by_model(trials), {}, {})
     print(table_text(table))
     warn(table.reading)
+    if uneven := experiment.coverage_notes(trials):
+        warn(" ".join([*uneven, "--shared compares the models on the same pictures."]))
     if (stored := experiment.trials.table()["image_id"].nunique()) > count:
         warn(f"This is {count:,} of the {stored:,} pictures with removals. --split and --pictures choose the sample.")
     for note in change_notes(experiment.workspace, experiment.trials.dataset_key, trials["image_id"].unique()):

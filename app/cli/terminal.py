@@ -1,10 +1,13 @@
-"""Progress and warnings, which go to standard error so that standard output holds only data."""
+"""Progress, warnings and errors, which go to standard error so that standard output holds only data."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic
 
+from analysis.errors import CapLensError
+from analysis.files import explain
 from analysis.progress import Progress
 
 LOG_EVERY_SECONDS = 30
@@ -12,6 +15,21 @@ LOG_EVERY_SECONDS = 30
 
 def warn(message: object) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """Run a command. A problem that its user can mend, such as a read-only folder, ends it with one message."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows gives a pipe an old code page, which lacks most letters.
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
+    try:
+        yield
+    except CapLensError as error:
+        warn(f"Error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        warn(f"Error: Cannot use {error.filename}: {explain(error)}" if error.filename else f"Error: {explain(error)}")
+        sys.exit(1)
 
 
 @contextmanager

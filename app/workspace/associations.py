@@ -1,10 +1,12 @@
 """A dataset's backdoor estimates, computed once, and the saved ones that come with CapLens."""
 
 import hashlib
+from contextlib import suppress
 from functools import cache
 
 from analysis.causal.associations import Associations
 from analysis.data.dataset import Dataset
+from analysis.errors import CapLensError, DamagedFile
 from analysis.progress import Progress, silent
 from analysis.text.wordlists import WordLists
 from app.workspace.workspace import Workspace
@@ -21,6 +23,11 @@ def associations_of(
 ) -> Associations:
     name = hashlib.sha256(repr((lists.name, lists.phrases)).encode()).hexdigest()[:32]
     path = workspace.root / "associations" / key / f"{name}.parquet"
-    if not path.exists():
-        Associations.of(dataset, lists, progress).save(path)
+    with suppress(DamagedFile):  # It is a cache, so one that is absent or damaged is made again.
+        return Associations.open(path)
+    found = Associations.of(dataset, lists, progress)
+    try:
+        found.save(path)
+    except CapLensError:  # A read-only workspace can still show them.
+        return found
     return Associations.open(path)

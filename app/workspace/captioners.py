@@ -24,7 +24,8 @@ def model_names(captioners: Sequence[Captioner]) -> list[str]:
 
 def digest_of(captioner: Captioner) -> str:
     """Changes with the weights. Without one, nothing that the captioner wrote is used again."""
-    return getattr(captioner, "digest", "")
+    digest = getattr(captioner, "digest", None)
+    return "" if digest is None else str(digest)
 
 
 def trained_on(captioner: Captioner, image_id: str, picture: Picture) -> bool:

@@ -1,6 +1,8 @@
-"""Captioning a dataset. Captions are cached by picture content and weights, so a second run resumes the first."""
+"""Captioning a dataset. Captions are cached by picture content and model, so a second run resumes the first."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -8,28 +10,18 @@ import pandas as pd
 from analysis.data.captioner import Captioner
 from analysis.data.dataset import Dataset
 from analysis.data.pictures import Picture
-from analysis.errors import CapLensError
+from analysis.errors import CapLensError, DamagedFile
 from analysis.progress import Progress, silent
 from analysis.readers.notes import counted, example
-from analysis.sqlite import connected
+from app.workspace.caption_cache import CaptionCache
 from app.workspace.captioners import captions_by, digest_of, model_names, trained_on
+from app.workspace.changes import RELOCATE, missing_pictures
 from app.workspace.jobs import Job
-from app.workspace.workspace import Workspace
+from app.workspace.workspace import NewResults, StoredResults, Workspace
 
 BATCH = 16
+STEPS = 20  # A small dataset goes in smaller batches, so that its progress moves about this many times.
 CHECKPOINT = "checkpoint"
-CACHE_VERSION = 1
-CACHE_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS captions (
-    weights TEXT NOT NULL,
-    picture TEXT NOT NULL,
-    caption TEXT NOT NULL,
-    PRIMARY KEY (weights, picture)
-) WITHOUT ROWID;
-PRAGMA user_version = {CACHE_VERSION};
-COMMIT;
-"""
 
 
 def caption_job(
@@ -67,10 +59,11 @@ def caption_dataset(
     _check_names(workspace, name, captioners)
     unreadable: dict[str, str] = {}
     ids = dataset.pictured
-    for start in range(0, len(ids), BATCH):
+    batch = min(BATCH, max(1, len(ids) // STEPS))
+    for start in range(0, len(ids), batch):
         progress("Captioning pictures", start, len(ids))
         pictures = {}
-        for image_id in ids[start : start + BATCH]:
+        for image_id in ids[start : start + batch]:
             try:
                 pictures[image_id] = dataset.picture(image_id)
             except CapLensError as error:
@@ -82,7 +75,11 @@ def caption_dataset(
         if workspace.datasets().get(name) != key:
             raise CapLensError(f"{name} was removed or replaced while it was being captioned. Caption it again.")
         _check_names(workspace, name, captioners)
-        outcome = [run.store(dataset, split, unreadable) for run in runs]
+        outcome = [run.outcome(dataset, split, unreadable) for run in runs]
+        finished = [run.results(dataset, split, unreadable) for run in runs if run.captions]
+        workspace.put_together(name, finished)
+    if unreadable and missing_pictures(workspace, key).keys() & unreadable:
+        outcome.append(f"Some of the pictures are missing. {RELOCATE}")
     if not any(run.captions for run in runs):
         raise CapLensError(" ".join(outcome))
     return outcome
@@ -116,16 +113,15 @@ class _Run:
     seen_in_training: list[str] = field(default_factory=list)
 
     @property
-    def weights(self) -> str:
-        return digest_of(self.captioner)
+    def source(self) -> str:
+        """What the results are listed as coming from. Only a hash is cut short, since its start tells it apart."""
+        digest = digest_of(self.captioner)
+        shown = digest[:12] if re.fullmatch("[0-9a-f]{32,}", digest) else digest
+        return f"{CHECKPOINT} ({shown or 'unversioned'})"
 
     def caption(self, pictures: dict[str, Picture], unreadable: dict[str, str]) -> None:
-        cache = self.workspace.root / "captions.sqlite", CACHE_SCHEMA, CACHE_VERSION
-        query = (
-            f"SELECT picture, caption FROM captions WHERE weights = ? AND picture IN ({','.join('?' * len(pictures))})"
-        )
-        with connected(*cache) as db:
-            cached = dict(db.execute(query, [self.weights, *(picture.digest for picture in pictures.values())]))
+        cache = CaptionCache(self.workspace, self.captioner)
+        cached = cache.get([picture.digest for picture in pictures.values()])
         fresh = {}
         for image_id, picture in pictures.items():
             try:
@@ -139,16 +135,13 @@ class _Run:
                 unreadable[image_id] = str(error)
         if fresh:
             self.captions.update(captions_by(self.captioner, fresh))
-        if fresh and self.weights:
-            rows = [(self.weights, picture.digest, self.captions[image_id]) for image_id, picture in fresh.items()]
-            with connected(*cache) as db:
-                db.executemany("INSERT OR REPLACE INTO captions VALUES (?, ?, ?)", rows)
+            cache.put({picture.digest: self.captions[image_id] for image_id, picture in fresh.items()})
 
-    def store(self, dataset: Dataset, split: str | None, unreadable: dict[str, str]) -> str:
-        """Keep the captions, beside those that the same weights gave to other splits."""
-        model, source = self.captioner.name, f"{CHECKPOINT} ({self.weights[:12] or 'unversioned'})"
-        opening = f"{model} on {_scope(dataset.name, split)}:"
-        outcome = f"{opening} captioned {len(self.captions):,} of {counted(len(dataset), 'image')}."
+    def outcome(self, dataset: Dataset, split: str | None, unreadable: dict[str, str]) -> str:
+        """What was captioned and what was left out, in sentences."""
+        outcome = (
+            f"{self._opening(dataset, split)} captioned {len(self.captions):,} of {counted(len(dataset), 'image')}."
+        )
         if seen := self.seen_in_training:
             outcome += f" Left out {counted(len(seen), 'picture')} that it was trained on, such as {example(seen)}."
         if absent := dataset.images.index[dataset.images["path"] == ""].tolist():
@@ -157,13 +150,41 @@ class _Run:
             image_id, reason = next(iter(unreadable.items()))
             reason = reason.replace(*dataset.images.loc[image_id, ["path", "file_name"]])
             outcome += f" Skipped {counted(len(unreadable), 'unreadable picture')}: {reason}"
-        if not self.captions:
-            return outcome
-        captions, notes = pd.Series(self.captions, dtype=str), [outcome]
-        for stored in self.workspace.results(dataset.name):
-            if split and (stored.model, stored.source) == (model, source):
-                elsewhere = self.workspace.captions(stored).drop(dataset.images.index, errors="ignore")
-                captions = pd.concat([elsewhere, captions])
-                notes = [note for note in stored.notes if not note.startswith(opening)] + notes
-        self.workspace.put_results(dataset.name, model, captions, source, tuple(notes))
+        if kept := self._earlier(dataset).index.intersection(list(unreadable)).tolist():
+            outcome += f" Kept {counted(len(kept), 'earlier caption')} of them."
         return outcome
+
+    def results(self, dataset: Dataset, split: str | None, unreadable: dict[str, str]) -> NewResults:
+        """The captions, with those that the same weights gave earlier to other splits and to unreadable pictures."""
+        model, earlier = self.captioner.name, self._earlier(dataset)
+        stored = self._stored(dataset)
+        if unreadable and stored and stored.source != self.source:
+            self._check_nothing_is_lost(dataset, stored, unreadable)
+        redone = dataset.images.index.difference(list(unreadable))
+        captions = pd.concat([earlier.drop(redone, errors="ignore"), pd.Series(self.captions, dtype=str)])
+        notes = [self.outcome(dataset, split, unreadable)]
+        if split and stored and stored.source == self.source:
+            notes = [note for note in stored.notes if not note.startswith(self._opening(dataset, split))] + notes
+        return NewResults(model, captions, self.source, tuple(notes))
+
+    def _check_nothing_is_lost(self, dataset: Dataset, stored: StoredResults, unreadable: dict[str, str]) -> None:
+        """Captions by other weights cannot be kept beside the new ones, so each must be made again."""
+        if lost := self.workspace.captions(stored).index.intersection(list(unreadable)).tolist():
+            raise CapLensError(
+                f"{stored.model} has other weights than when it last captioned {dataset.name}, and its captions of "
+                f"{counted(len(lost), 'picture')} that cannot be read now, such as {example(lost)}, would be lost. "
+                f"Nothing was changed. {RELOCATE} Or rename or remove the earlier results."
+            )
+
+    def _stored(self, dataset: Dataset) -> StoredResults | None:
+        return next((each for each in self.workspace.results(dataset.name) if each.model == self.captioner.name), None)
+
+    def _earlier(self, dataset: Dataset) -> "pd.Series[str]":
+        """The stored captions, if the same weights made them."""
+        if (stored := self._stored(dataset)) and stored.source == self.source:
+            with suppress(DamagedFile):  # Captioning again is the way to mend it.
+                return self.workspace.captions(stored)
+        return pd.Series(index=pd.Index([], dtype=str), dtype=str)
+
+    def _opening(self, dataset: Dataset, split: str | None) -> str:
+        return f"{self.captioner.name} on {_scope(dataset.name, split)}:"

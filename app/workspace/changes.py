@@ -1,5 +1,6 @@
-"""Pictures that were replaced under the same name since their dataset was added."""
+"""Pictures that were replaced under the same name, or that have gone, since their dataset was added."""
 
+import os
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -7,12 +8,15 @@ from analysis.data.pictures import stamp
 from analysis.readers.notes import counted, example
 from app.workspace.workspace import Workspace
 
+RELOCATE = "If they have moved, give their new folder on the Data page or with `caplens data relocate`."
+
 
 def changed_pictures(workspace: Workspace, key: str, image_ids: Iterable[str] | None = None) -> list[str]:
-    """Among `image_ids`, or all the dataset's. A file that is gone is reported where it is opened, and not here."""
-    added = _stamps(workspace, key)
-    asked = added if image_ids is None else filter(added.__contains__, image_ids)
-    return [image_id for image_id in asked if stamp(added[image_id][0]) not in (added[image_id][1], "")]
+    """The ids, among `image_ids` or all the dataset's, of the pictures that were replaced."""
+    files = _files(workspace, key, workspace.revision(key))
+    asked = files if image_ids is None else filter(files.__contains__, image_ids)
+    stamped = ((image_id, *files[image_id]) for image_id in asked)
+    return [image_id for image_id, path, added in stamped if added and stamp(path) not in (added, "")]
 
 
 def change_notes(workspace: Workspace, key: str, image_ids: Iterable[str] | None = None) -> list[str]:
@@ -26,6 +30,35 @@ def change_notes(workspace: Workspace, key: str, image_ids: Iterable[str] | None
     ]
 
 
+def missing_pictures(workspace: Workspace, key: str) -> dict[str, str]:
+    """The id and the path of each picture whose file is gone."""
+    revision = workspace.revision(key)
+    # A folder's time changes when a file leaves it, so the files are looked at again only then.
+    folder_stamps = tuple(map(stamp, _folders(workspace, key, revision)))
+    return _missing(workspace, key, revision, folder_stamps)
+
+
+def missing_notes(workspace: Workspace, key: str) -> list[str]:
+    """One note, or none if every picture is in its place."""
+    if not (paths := list(missing_pictures(workspace, key).values())):
+        return []
+    total = len(_files(workspace, key, workspace.revision(key)))
+    which = f"{'are' if len(paths) > 1 else 'is'} missing{', such as' if len(paths) > 1 else ':'} {paths[0]}"
+    return [f"{len(paths):,} of this dataset's {counted(total, 'picture')} {which}. {RELOCATE}"]
+
+
 @lru_cache(maxsize=8)
-def _stamps(workspace: Workspace, key: str) -> dict[str, tuple[str, str]]:
-    return {image_id: (path, added) for image_id, path, added in workspace.stamps(key).astype(object).itertuples()}
+def _files(workspace: Workspace, key: str, revision: str) -> dict[str, tuple[str, str]]:
+    files = workspace.picture_files(key)[["path", "stamp"]].astype(object)
+    return {image_id: (path, added) for image_id, path, added in files.itertuples() if path}
+
+
+@lru_cache(maxsize=8)
+def _folders(workspace: Workspace, key: str, revision: str) -> set[str]:
+    return {os.path.dirname(path) for path, _ in _files(workspace, key, revision).values()}
+
+
+@lru_cache(maxsize=8)
+def _missing(workspace: Workspace, key: str, revision: str, folder_stamps: tuple[str, ...]) -> dict[str, str]:
+    files = _files(workspace, key, revision)
+    return {image_id: path for image_id, (path, _) in files.items() if not os.path.exists(path)}

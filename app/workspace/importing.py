@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Protocol
 
 from analysis.audit.report import HUMAN, REFERENCES
@@ -18,7 +18,7 @@ from app.workspace.inventory import describe
 from app.workspace.jobs import list_jobs
 from app.workspace.models import taken_names
 from app.workspace.trials import trials_of
-from app.workspace.workspace import Workspace, check_name
+from app.workspace.workspace import NewResults, Workspace, check_name
 
 
 class Upload(Protocol):
@@ -57,7 +57,7 @@ def add_uploaded_dataset(
     """Uploaded pictures have no other home on this computer, so the workspace keeps them."""
     if not references and not pictures:
         raise CapLensError("Nothing was uploaded. Choose a file of references, some pictures, or both.")
-    with _received(workspace, references=[references], instances=[instances], pictures=pictures) as (root, files):
+    with received(workspace, references=[references], instances=[instances], pictures=pictures) as (root, files):
         folder = root / "pictures" if pictures else None
         source = files["references"][0] if references else root / "pictures"
         dataset = read_dataset(source, files["instances"][0] if instances else None, folder)
@@ -65,9 +65,26 @@ def add_uploaded_dataset(
         return keep_dataset(workspace, replace(dataset, name=name), folder)
 
 
-def add_results(workspace: Workspace, dataset: str, files: Mapping[str, Path], overwrite: bool = False) -> list[Added]:
-    """Every file is read before any is stored, so one bad file adds nothing."""
-    target = workspace.dataset(dataset)
+def add_results(
+    workspace: Workspace, dataset: str, files: Mapping[str, Path], overwrite: bool = False, key: str | None = None
+) -> list[Added]:
+    """Add every file's captions, or none. `key` is that of the dataset that the user was looking at."""
+    key, target = workspace.key(dataset, key), workspace.dataset(dataset)
+    _check_names(workspace, dataset, files, overwrite)
+    read = {model: read_results(path, target) for model, path in files.items()}
+    new = [NewResults(model, found.captions, files[model].name, found.notes) for model, found in read.items()]
+    with workspace.locked():  # Asked again, since another import may have finished while the files were read.
+        workspace.key(dataset, key)
+        _check_names(workspace, dataset, files, overwrite)
+        workspace.put_together(dataset, new)
+    images = f"{counted(len(target), 'image')} in {dataset}"
+    return [
+        Added(each.model, f"Added {each.model}: captions for {len(each.captions):,} of the {images}.", each.notes)
+        for each in new
+    ]
+
+
+def _check_names(workspace: Workspace, dataset: str, files: Mapping[str, Path], overwrite: bool) -> None:
     present = {stored.model for stored in workspace.results(dataset)}
     for model, path in files.items():
         check_name(model)
@@ -79,19 +96,18 @@ def add_results(workspace: Workspace, dataset: str, files: Mapping[str, Path], o
             raise CapLensError(
                 f"{dataset} already has results of {model!r}. Give {path} another name, or replace them."
             )
-    added = []
-    for model, results in {model: read_results(path, target) for model, path in files.items()}.items():
-        workspace.put_results(dataset, model, results.captions, files[model].name, results.notes)
-        matched = f"captions for {len(results.captions):,} of the {counted(len(target), 'image')} in {dataset}"
-        added.append(Added(model, f"Added {model}: {matched}.", results.notes))
-    return added
 
 
 def add_uploaded_results(
-    workspace: Workspace, dataset: str, uploads: Sequence[Upload], name: str = "", overwrite: bool = False
+    workspace: Workspace,
+    dataset: str,
+    uploads: Sequence[Upload],
+    name: str = "",
+    overwrite: bool = False,
+    key: str | None = None,
 ) -> list[Added]:
-    with _received(workspace, results=uploads) as (_, files):
-        return add_results(workspace, dataset, named_files(files["results"], name), overwrite)
+    with received(workspace, results=uploads) as (_, files):
+        return add_results(workspace, dataset, named_files(files["results"], name), overwrite, key)
 
 
 def named_files(paths: Sequence[Path], name: str) -> dict[str, Path]:
@@ -103,23 +119,26 @@ def named_files(paths: Sequence[Path], name: str) -> dict[str, Path]:
     return {name.strip(): paths[0]} if name.strip() else name_models(f"={path}" for path in paths)
 
 
-def remove(workspace: Workspace, dataset: str, model: str | None = None) -> str:
-    """Remove one model's results or, with no model, the dataset with its results, jobs and removals."""
+def remove(workspace: Workspace, dataset: str, model: str | None = None, key: str | None = None) -> str:
+    """Remove one model's results or, with no model, the dataset with its results, jobs and removals.
+
+    `key` is that of the results or the dataset that the user was looking at. Others of the same name are refused.
+    """
+    workspace.check_removable(dataset, model, key)
     if model is not None:
-        workspace.remove_results(dataset, model)
+        workspace.remove_results(dataset, model, key)
         return f"Removed the results of {model} from {dataset}."
-    workspace.check_removable(dataset)
+    trials = trials_of(workspace, dataset)
     for job in list_jobs(workspace):  # First, so that none writes to what is deleted.
         if job.arguments.get("dataset") == dataset:
             job.remove()
-    trials = trials_of(workspace, dataset)
-    workspace.remove_dataset(dataset)
+    workspace.remove_dataset(dataset, trials.dataset_key)
     trials.forget_all()
     return f"Removed {dataset}."
 
 
-def removal_question(workspace: Workspace, dataset: str, model: str | None = None) -> str:
-    workspace.check_removable(dataset, model)
+def removal_question(workspace: Workspace, dataset: str, model: str | None = None, key: str | None = None) -> str:
+    workspace.check_removable(dataset, model, key)
     if model is not None:
         return f"Remove the results of {model!r} from {dataset!r}? Your own files are not touched."
     return (
@@ -129,13 +148,13 @@ def removal_question(workspace: Workspace, dataset: str, model: str | None = Non
 
 
 @contextmanager
-def _received(workspace: Workspace, **groups: Sequence[Upload | None]) -> Iterator[tuple[Path, dict[str, list[Path]]]]:
+def received(workspace: Workspace, **groups: Sequence[Upload | None]) -> Iterator[tuple[Path, dict[str, list[Path]]]]:
     """Uploads as files for the length of the block, a folder for each group. Messages use the names the user knows."""
     files: dict[str, list[Path]] = {group: [] for group in groups}
     with workspace.incoming() as folder, _by_upload_names(root := folder.resolve(), groups):
         for group, uploads in groups.items():
             for upload in filter(None, uploads):
-                path = root / group / PurePosixPath(upload.name.replace("\\", "/")).name
+                path = root / group / Path(upload.name.replace("\\", "/")).name
                 if os.path.exists(path):
                     raise CapLensError(f"Two uploads are named {path.name!r}. Rename one.")
                 write_whole(path, upload.getvalue())

@@ -6,7 +6,7 @@ from functools import lru_cache
 from analysis.data.dataset import Dataset
 from analysis.errors import CapLensError
 from analysis.readers.notes import counted
-from app.workspace.changes import change_notes
+from app.workspace.changes import change_notes, missing_notes
 from app.workspace.workspace import StoredResults, Workspace
 
 
@@ -30,14 +30,14 @@ class DatasetEntry:
 def inventory(workspace: Workspace, check_pictures: bool = False) -> list[DatasetEntry]:
     """A damaged table is listed with its error, so that it can still be removed.
 
-    `check_pictures` notes those that were replaced, at the cost of a look at every file.
+    `check_pictures` notes those that were replaced or are missing, at the cost of a look at every file.
     """
     entries = []
     for name, key in workspace.datasets().items():
         try:
-            images, summary, notes = _described(workspace, name, key)
+            images, summary, notes = _described(workspace, name, key, workspace.revision(key))
             if check_pictures:
-                notes = (*notes, *change_notes(workspace, key))
+                notes = (*notes, *missing_notes(workspace, key), *change_notes(workspace, key))
         except CapLensError as error:
             images, summary, notes = 0, str(error), ()
         results = [_results_entry(workspace, stored) for stored in workspace.results(name)]
@@ -67,7 +67,7 @@ def _results_entry(workspace: Workspace, stored: StoredResults) -> ResultsEntry:
 
 
 @lru_cache(maxsize=256)
-def _described(workspace: Workspace, name: str, key: str) -> tuple[int, str, tuple[str, ...]]:
+def _described(workspace: Workspace, name: str, key: str, revision: str) -> tuple[int, str, tuple[str, ...]]:
     dataset = workspace.dataset(name)
     return len(dataset), describe(dataset), dataset.notes
 

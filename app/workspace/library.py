@@ -7,7 +7,7 @@ from pathlib import Path
 
 from analysis.audit.report import SUFFIX, Report
 from analysis.errors import CapLensError
-from analysis.files import write_whole
+from analysis.files import explain, write_whole
 from analysis.text.wordlists import WordLists, load_word_lists
 from app.workspace.workspace import Workspace
 from assets import ASSETS
@@ -29,7 +29,8 @@ def saved_reports(workspace: Workspace) -> dict[str, Path]:
 def add_report(workspace: Workspace, report: Report, name: str) -> str:
     """Returns the name that it is listed under."""
     stem = f"{name} (copy)" if name.lower() in BUNDLED else name
-    return _keep(workspace.root / "reports", stem, SUFFIX, report.to_bytes()).stem
+    with workspace.locked():  # Or two that arrive together could choose the same name.
+        return _keep(workspace.root / "reports", stem, SUFFIX, report.to_bytes()).stem
 
 
 def remove_report(workspace: Workspace, name: str) -> None:
@@ -38,7 +39,10 @@ def remove_report(workspace: Workspace, name: str) -> None:
     }
     if name not in own:
         raise CapLensError(f"The workspace has no report {name!r} of its own. It has: {', '.join(own) or 'none'}.")
-    own[name].unlink(missing_ok=True)
+    try:
+        own[name].unlink(missing_ok=True)
+    except OSError as error:
+        raise CapLensError(f"Could not delete {own[name]}: {explain(error)}") from error
 
 
 def word_list_files(workspace: Workspace) -> dict[str, Path]:
@@ -61,7 +65,8 @@ def add_word_lists(workspace: Workspace, name: str, content: bytes) -> str:
             open_word_lists(trial)
         except CapLensError as error:
             raise CapLensError(str(error).replace(str(trial), name)) from error
-    return _keep(workspace.root / "wordlists", Path(name).stem, suffix, content).name
+    with workspace.locked():
+        return _keep(workspace.root / "wordlists", Path(name).stem, suffix, content).name
 
 
 def _listed(folder: Path) -> list[Path]:

@@ -1,7 +1,7 @@
 """Removing each object from each of a dataset's pictures, for models that run here and for those that do not."""
 
 import hashlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from analysis.causal.effects import CONTROL, DROPPED, ERASED, ORIGINAL
+from analysis.audit.report import HUMAN, REFERENCES
+from analysis.causal.effects import CONTROL, DROPPED, ERASED, ORIGINAL, pictures_by_model
 from analysis.causal.erasing import erase, erase_elsewhere
 from analysis.data.captioner import Captioner
 from analysis.data.dataset import Dataset
@@ -21,8 +22,9 @@ from analysis.progress import Progress, silent
 from analysis.readers.notes import counted
 from analysis.readers.results import read_results
 from app.workspace.captioners import captions_by, digest_of, model_names, trained_on
-from app.workspace.changes import changed_pictures
-from app.workspace.models import BUNDLED, load_captioner, load_extractor, taken_names
+from app.workspace.changes import RELOCATE, changed_pictures, missing_pictures
+from app.workspace.importing import Added
+from app.workspace.models import checkpoints, load_captioner, load_extractor
 from app.workspace.trials import Trial, Trials, trials_of
 from app.workspace.workspace import Workspace, check_name
 
@@ -49,8 +51,7 @@ class Experiment:
         """A captioner may also have `digest` (to resume by), `trained_on`, and `caption_without` (to drop regions)."""
         weights = dict(zip(model_names(captioners), map(digest_of, captioners), strict=True))
         trials, sample = self.trials, set(self._chosen())
-        if clashing := weights.keys() & trials.models(EXTERNAL) & set(BUNDLED):
-            raise CapLensError(f"The captions of {min(clashing)} were read back from a file. Remove them first.")
+        self._check_nothing_is_lost(weights)
         replaced = changed_pictures(self.workspace, trials.dataset_key, sample)
         done = {name: trials.resume(name, digest, replaced) for name, digest in weights.items()}
         seen_in_training = dict.fromkeys(weights, 0)
@@ -83,16 +84,45 @@ class Experiment:
         write_whole(folder / "pictures.csv", safe_csv(pd.DataFrame(files.values()).assign(file_name=list(files))))
         return [f"Wrote {counted(len(files), 'picture')} to {folder}.", *self._skipped()]
 
-    def results(self, models: Collection[str] | None = None) -> pd.DataFrame:
-        """The trials of this sample, on the pictures that all the models with any have finished."""
+    def results(self, models: Collection[str] | None = None, shared: bool = False) -> pd.DataFrame:
+        """The trials of this sample: all of each model's or, with `shared`, those of the pictures that all have."""
         table = self.trials.table()
         if table.empty:
             return table
         table = table[table["image_id"].isin(self._chosen()) & (models is None or table["model"].isin(models))]
-        return table[table.groupby("image_id")["model"].transform("nunique") == table["model"].nunique()]
+        if not shared:
+            return table
+        originals = table.loc[table["treatment"] == ORIGINAL, "image_id"].value_counts()
+        return table[table["image_id"].map(originals) == table["model"].nunique()]
+
+    def coverage_notes(self, trials: pd.DataFrame) -> list[str]:
+        """Which models lack some of the pictures of `trials`, and why."""
+        pictures, from_files = trials["image_id"].nunique(), self.trials.models(EXTERNAL)
+        notes = []
+        for model, count in pictures_by_model(trials).items():
+            if count < pictures:
+                cause = "its file has no more" if model in from_files else "its run covered no more"
+                notes.append(f"{model} has captions for {count:,} of these {counted(pictures, 'picture')}: {cause}.")
+        return notes
+
+    def _check_nothing_is_lost(self, weights: Mapping[str, str]) -> None:
+        """A run deletes what other weights captioned under the same name, so it must be able to do that again."""
+        trials = self.trials
+        if clashing := weights.keys() & trials.models(EXTERNAL):
+            raise CapLensError(
+                f"The captions of {min(clashing)} were read back from a file. Rename or remove them first."
+            )
+        missing = missing_pictures(self.workspace, trials.dataset_key)
+        for name, digest in weights.items():
+            if lost := trials.outdated(name, digest) & missing.keys():
+                raise CapLensError(
+                    f"A new run would drop the captions that {name} gave to {counted(len(lost), 'picture')} now "
+                    f"missing, so nothing was changed. {RELOCATE} Or rename or remove those captions."
+                )
 
     def _chosen(self) -> list[str]:
-        return _shuffled(self.workspace, self.dataset, self.trials.dataset_key, self.split)[: self.pictures]
+        key = self.trials.dataset_key
+        return _shuffled(self.workspace, self.dataset, key, self.workspace.revision(key), self.split)[: self.pictures]
 
     def _sample(self, progress: Progress) -> Iterator[tuple[str, Picture]]:
         dataset, chosen = self.workspace.dataset(self.dataset), self._chosen()
@@ -118,7 +148,7 @@ class Experiment:
 
 
 @lru_cache(maxsize=8)
-def _shuffled(workspace: Workspace, name: str, key: str, split: str | None) -> list[str]:
+def _shuffled(workspace: Workspace, name: str, key: str, revision: str, split: str | None) -> list[str]:
     dataset = workspace.dataset(name).split(split) if split else workspace.dataset(name)
     if not dataset.pictured:
         raise CapLensError(f"{name} has no pictures to erase from. Add it again with its pictures.")
@@ -133,30 +163,47 @@ def _captions(captioner: Captioner, picture: Picture, versions: dict[Trial, Pict
     return captions
 
 
-def read_back(workspace: Workspace, dataset: str, model: str, path: Path) -> list[str]:
-    """Store another model's captions of the exported pictures, from a results file that names them by file."""
-    check_name(model)
-    if model in taken_names(workspace):
-        raise CapLensError(f"{path} cannot be named {model!r}, which is a checkpoint. Name it otherwise.")
-    trials = trials_of(workspace, dataset)
-    if not (files := trials.exported()):
+def read_back(
+    workspace: Workspace, dataset: str, files: Mapping[str, Path], overwrite: bool = False, key: str | None = None
+) -> list[Added]:
+    """Store other models' captions of the exported pictures, from results files that name them by file: all or none."""
+    trials = trials_of(workspace, dataset, key)
+    if not (exported := trials.exported()):
         raise CapLensError(f"No erased pictures of {dataset} have been exported. Export them first.")
-    images = pd.DataFrame({"file_name": list(files)}, pd.Index(list(files), name="image_id"))
-    results = read_results(path, Dataset("the exported pictures", images, pd.DataFrame()))
-    trials.forget(model)
-    trials.add(model, EXTERNAL, [(files[name], caption) for name, caption in results.captions.items()])
-    return [f"{model}: read captions of {len(results.captions):,} of the {len(files):,} pictures.", *results.notes]
+    images = pd.DataFrame({"file_name": list(exported)}, pd.Index(list(exported), name="image_id"))
+    pictures = Dataset("the exported pictures", images, pd.DataFrame())
+    read = {model: read_results(path, pictures) for model, path in files.items()}
+    captions = {model: {exported[name]: text for name, text in read[model].captions.items()} for model in files}
+    with workspace.locked():
+        for model, path in files.items():
+            _check_name(trials, model, path, overwrite)
+        trials.replace(EXTERNAL, captions)
+    total = counted(len(exported), "picture")
+    return [
+        Added(model, f"{model}: read captions of {len(found.captions):,} of the {total}.", found.notes)
+        for model, found in read.items()
+    ]
 
 
-def check_forgettable(workspace: Workspace, dataset: str, model: str) -> None:
-    if model not in (models := trials_of(workspace, dataset).models()):
+def _check_name(trials: Trials, model: str, path: Path, overwrite: bool) -> None:
+    check_name(model)
+    if model in (*checkpoints(trials.workspace), HUMAN, REFERENCES) and model not in trials.models(EXTERNAL):
+        raise CapLensError(f"{path} cannot be named {model!r}, which is a checkpoint or baseline. Name it otherwise.")
+    if model in trials.models() and not overwrite:
+        raise CapLensError(
+            f"The experiment already has captions by {model!r}. Give {path} another name, or replace them."
+        )
+
+
+def check_forgettable(workspace: Workspace, dataset: str, model: str, key: str | None = None) -> None:
+    if model not in (models := trials_of(workspace, dataset, key).models()):
         raise CapLensError(f"{dataset} has no removals by {model!r}. It has: {', '.join(models) or 'none'}.")
 
 
-def forget_removals(workspace: Workspace, dataset: str, model: str) -> str:
+def forget_removals(workspace: Workspace, dataset: str, model: str, key: str | None = None) -> str:
     """Delete one model's captions, whether they were made here or read back."""
-    check_forgettable(workspace, dataset, model)
-    trials_of(workspace, dataset).forget(model)
+    check_forgettable(workspace, dataset, model, key)
+    trials_of(workspace, dataset, key).forget(model)
     return f"Removed the captions of {model} from the removal experiment on {dataset}."
 
 

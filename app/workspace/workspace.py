@@ -5,7 +5,7 @@ import os
 import shutil
 import sqlite3
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,10 +16,11 @@ from platformdirs import user_data_path
 from analysis.data.dataset import Dataset
 from analysis.data.pictures import stamp
 from analysis.data.samples import SAMPLES, sample_dataset
-from analysis.errors import CapLensError
+from analysis.errors import CapLensError, DamagedFile
 from analysis.files import locking, replacing
 from app.workspace import leftovers
 from app.workspace.catalogue import transaction
+from app.workspace.privacy import make_private
 
 MAX_NAME = 100
 OWN_FILES = "files"
@@ -35,6 +36,16 @@ class StoredResults:
     notes: tuple[str, ...]
 
 
+@dataclass(frozen=True, eq=False)
+class NewResults:
+    """One model's captions of a dataset, indexed by `image_id`, on their way into the workspace."""
+
+    model: str
+    captions: "pd.Series[str]"
+    source: str
+    notes: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Workspace:
     """Tables are written under a fresh key before the catalogue names them, so a kill leaves nothing half added."""
@@ -43,20 +54,35 @@ class Workspace:
 
     @classmethod
     def locate(cls, folder: Path | None = None) -> "Workspace":
-        return cls(Path(folder or os.environ.get("CAPLENS_HOME") or user_data_path("caplens")).expanduser().resolve())
+        """The workspace in `folder`, or the usual one. If it exists, it is closed to other users."""
+        found = cls(Path(folder or os.environ.get("CAPLENS_HOME") or user_data_path("caplens")).expanduser().resolve())
+        return found.secured() if os.path.isdir(found.root) else found
+
+    def secured(self) -> "Workspace":
+        """This workspace, once its folder exists and is closed to other users."""
+        make_private(self.root)
+        return self
 
     @property
     def catalogue(self) -> Path:
         return self.root / "catalogue.sqlite"
 
     def datasets(self) -> dict[str, str]:
-        """Each dataset's name and key, oldest first. A key changes whenever its dataset does."""
+        """Each dataset's name and key, oldest first. A dataset that is added again gets a new key."""
         with transaction(self.catalogue) as db:
             return {row["name"]: row["key"] for row in db.execute("SELECT name, key FROM datasets ORDER BY rowid")}
 
-    def key(self, dataset: str) -> str:
+    def key(self, dataset: str, expected: str | None = None) -> str:
+        """The dataset's key. With `expected`, another dataset that has since taken the name is refused."""
         with transaction(self.catalogue) as db:
-            return _listing(db, dataset)["key"]
+            key = _listing(db, dataset)["key"]
+        if expected not in (None, key):
+            raise CapLensError(f"{dataset} was replaced by another dataset of that name, so nothing was changed.")
+        return key
+
+    def revision(self, key: str) -> str:
+        """A string that changes when the dataset's pictures are given a new place, to key a cache beside `key`."""
+        return stamp(self._tables(key) / "images.parquet")
 
     def dataset(self, name: str) -> Dataset:
         if name == SAMPLES:
@@ -68,13 +94,23 @@ class Workspace:
         references = self._read(row["key"], "references")
         objects = self._read(row["key"], "objects") if (folder / "objects.parquet").exists() else None
         if (folder / OWN_FILES).exists():
-            images = _moved(images, Path(OWN_FILES), folder / OWN_FILES)
+            images = _in_folder(images, folder)
         return Dataset(name, images, references, objects, tuple(json.loads(row["notes"])))
 
-    def stamps(self, key: str) -> pd.DataFrame:
-        """The `path` of each picture in the user's own folders, and its `stamp` when the dataset was added."""
+    def picture_files(self, key: str) -> pd.DataFrame:
+        """The images whose pictures the user keeps: `file_name`, `path`, and the file's `stamp` when it was added."""
         images = pd.DataFrame() if key == SAMPLES else self._read(key, "images")
-        return images.reindex(columns=["path", "stamp"], fill_value="").query("stamp != ''")
+        images = images.reindex(columns=["file_name", "path", "stamp"], fill_value="").astype(str)
+        return images[~_is_own(images["path"])]
+
+    def move_pictures(self, dataset: str, key: str, places: pd.DataFrame) -> None:
+        """Give some of a dataset's images a new `path` and `stamp`."""
+        with self.locked():
+            images = self._read(self.key(dataset, key), "images")
+            images["stamp"] = images.get("stamp", "")
+            images.update(places)
+            with replacing(self._tables(key) / "images.parquet") as scratch:
+                images.to_parquet(scratch)
 
     def check_new(self, name: str) -> None:
         """Refuse a name that a new dataset could not take."""
@@ -85,7 +121,7 @@ class Workspace:
     def add_dataset(self, dataset: Dataset, adopt: Path | None = None) -> None:
         """Pictures stay where they are, but for those in `adopt`, a folder of ours that now belongs to the dataset."""
         self.check_new(dataset.name)
-        images = _moved(dataset.images, adopt, Path(OWN_FILES)) if adopt else dataset.images
+        images = _adopted(dataset.images, adopt) if adopt else dataset.images
         images = images.assign(stamp=[stamp(path) if os.path.isabs(path) else "" for path in images["path"].tolist()])
         with self.locked(), self._changing():
             key = self._store(images=images, references=dataset.references, objects=dataset.objects)
@@ -96,11 +132,12 @@ class Workspace:
                 if adopt:
                     adopt.rename(self._tables(key) / OWN_FILES)
 
-    def remove_dataset(self, name: str) -> None:
+    def remove_dataset(self, name: str, key: str | None = None) -> None:
         """Forget a dataset and its results. Only files inside the workspace are deleted."""
-        self.check_removable(name)
-        with self.locked(), self._changing(self.key(name), *self._keys(name)), transaction(self.catalogue) as db:
-            db.execute("DELETE FROM datasets WHERE name = ?", [name])
+        with self.locked():
+            self.check_removable(name, None, key)
+            with self._changing(self.key(name), *self._keys(name)), transaction(self.catalogue) as db:
+                db.execute("DELETE FROM datasets WHERE name = ?", [name])
 
     def results(self, dataset: str) -> list[StoredResults]:
         with transaction(self.catalogue) as db:
@@ -115,33 +152,49 @@ class Workspace:
         self, dataset: str, model: str, captions: "pd.Series[str]", source: str, notes: tuple[str, ...] = ()
     ) -> None:
         """Store a model's captions, in place of any it had for this dataset."""
-        check_name(model)
-        with self.locked(), self._changing(*self._keys(dataset, model)):
-            key = self._store(captions=captions.rename_axis("image_id").to_frame("caption"))
+        self.put_together(dataset, [NewResults(model, captions, source, notes)])
+
+    def put_together(self, dataset: str, results: Sequence[NewResults]) -> None:
+        """Store several models' captions, all or none, in place of any that they had for this dataset."""
+        for new in results:
+            check_name(new.model)
+        with self.locked(), self._changing(*(key for new in results for key in self._keys(dataset, new.model))):
+            rows = []
+            for new in results:
+                key = self._store(captions=new.captions.rename_axis("image_id").to_frame("caption"))
+                rows.append((dataset, new.model, key, new.source, json.dumps(new.notes)))
             with transaction(self.catalogue) as db:
                 _listing(db, dataset)
-                db.execute(
+                db.executemany(
                     "INSERT INTO results VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
                     "SET key = excluded.key, source = excluded.source, notes = excluded.notes",
-                    [dataset, model, key, source, json.dumps(notes)],
+                    rows,
                 )
 
-    def remove_results(self, dataset: str, model: str) -> None:
-        self.check_removable(dataset, model)
-        with self.locked(), self._changing(*self._keys(dataset, model)), transaction(self.catalogue) as db:
-            db.execute("DELETE FROM results WHERE dataset = ? AND model = ?", [dataset, model])
+    def remove_results(self, dataset: str, model: str, key: str | None = None) -> None:
+        with self.locked():
+            self.check_removable(dataset, model, key)
+            with self._changing(*self._keys(dataset, model)), transaction(self.catalogue) as db:
+                db.execute("DELETE FROM results WHERE dataset = ? AND model = ?", [dataset, model])
 
-    def check_removable(self, dataset: str, model: str | None = None) -> None:
-        self.key(dataset)
-        models = [stored.model for stored in self.results(dataset)]
-        if model is None and dataset == SAMPLES:
-            raise CapLensError(f"The {SAMPLES} are part of CapLens and stay. Their results can be removed one by one.")
-        if model is not None and model not in models:
-            raise CapLensError(f"{dataset} has no results of {model!r}. It has: {', '.join(models) or 'none'}.")
+    def check_removable(self, dataset: str, model: str | None = None, key: str | None = None) -> None:
+        """Refuse a dataset or a model's results that are not there, or that no longer have this `key`."""
+        self.key(dataset, key if model is None else None)
+        if model is None:
+            if dataset == SAMPLES:
+                raise CapLensError(
+                    f"The {SAMPLES} are part of CapLens and stay. Their results can be removed one by one."
+                )
+            return
+        keys = {stored.model: stored.key for stored in self.results(dataset)}
+        if model not in keys:
+            raise CapLensError(f"{dataset} has no results of {model!r}. It has: {', '.join(keys) or 'none'}.")
+        if key not in (None, keys[model]):
+            raise CapLensError(f"The results of {model!r} were replaced by newer ones, so nothing was changed.")
 
     def locked(self) -> AbstractContextManager[None]:
         """One writer at a time. Readers never wait."""
-        return locking(self.root / "catalogue.lock")
+        return locking(self.secured().root / "catalogue.lock")
 
     @contextmanager
     def incoming(self) -> Iterator[Path]:
@@ -156,7 +209,7 @@ class Workspace:
 
     def tidy(self) -> None:
         """Delete what killed processes left."""
-        with suppress(CapLensError), self.incoming(), self._changing():  # One that is read-only still opens.
+        with suppress(CapLensError, OSError), self.incoming(), self._changing():  # One that is read-only still opens.
             pass
         leftovers.delete_scratch(self.root)
 
@@ -164,13 +217,15 @@ class Workspace:
     def _changing(self, *dropped: str) -> Iterator[None]:
         """Under the lock. Afterwards, the folders of these keys go if the catalogue no longer names them."""
         leftovers.mark(self.root, dropped)
-        yield
-        with transaction(self.catalogue) as db:
-            listed = {row["key"] for row in db.execute("SELECT key FROM datasets UNION SELECT key FROM results")}
-        leftovers.sweep(self.root, listed)
+        try:
+            yield
+        finally:  # Also after a failure, which on a full disk gives the space back.
+            with transaction(self.catalogue) as db:
+                listed = {row["key"] for row in db.execute("SELECT key FROM datasets UNION SELECT key FROM results")}
+            leftovers.sweep(self.root, listed)
 
     def _keys(self, dataset: str, model: str | None = None) -> list[str]:
-        """Of one model's results, or of all."""
+        """The keys of one model's results, or of every model's."""
         return [stored.key for stored in self.results(dataset) if model in (None, stored.model)]
 
     def _tables(self, key: str) -> Path:
@@ -181,7 +236,7 @@ class Workspace:
         try:
             return pd.read_parquet(path)
         except (OSError, ValueError) as error:
-            raise CapLensError(
+            raise DamagedFile(
                 f"{path} is missing or damaged. Remove its dataset or results with `caplens data remove`, "
                 "and add them again."
             ) from error
@@ -212,7 +267,17 @@ def _listing(db: sqlite3.Connection, name: str) -> sqlite3.Row:
     return rows[name]
 
 
-def _moved(images: pd.DataFrame, old: Path, new: Path) -> pd.DataFrame:
-    """The workspace's own pictures are stored by relative paths, so that it can be moved or copied."""
-    paths, start = images["path"], f"{old}{os.sep}"
-    return images.assign(path=paths.mask(paths.str.startswith(start), f"{new}{os.sep}" + paths.str[len(start) :]))
+def _adopted(images: pd.DataFrame, folder: Path) -> pd.DataFrame:
+    """The workspace's own pictures are stored by relative paths, so that it can be moved, even to another system."""
+    paths, start = images["path"], f"{folder}{os.sep}"
+    relative = f"{OWN_FILES}/" + paths.str[len(start) :].str.replace(os.sep, "/")
+    return images.assign(path=paths.mask(paths.str.startswith(start), relative))
+
+
+def _in_folder(images: pd.DataFrame, tables: Path) -> pd.DataFrame:
+    paths = images["path"]
+    return images.assign(path=paths.mask(_is_own(paths), f"{tables}{os.sep}" + paths.str.replace("/", os.sep)))
+
+
+def _is_own(paths: "pd.Series[str]") -> "pd.Series[bool]":
+    return paths.str.startswith((f"{OWN_FILES}/", f"{OWN_FILES}{os.sep}"))

@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from analysis.causal.effects import CONTROL, ERASED, MEASURES, ORIGINAL, meanings, removal_effects
+from analysis.causal.effects import CONTROL, ERASED, MEASURES, ORIGINAL, meanings, pictures_by_model, removal_effects
 from analysis.charts.palette import Style, model_styles
 from analysis.charts.removals import effects_chart, effects_table
 from analysis.errors import CapLensError
@@ -58,7 +58,7 @@ def show_removals(session: Session) -> None:
         "word lists": load_word_lists().name,
         "seed": 0,
     }
-    show_table(effects_table(effects, trials["image_id"].nunique(), styles, made), "removal-table")
+    show_table(effects_table(effects, pictures_by_model(trials), styles, made), "removal-table")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         measure = st.segmented_control(
             "For each object", MEASURES, default="action flips", required=True, format_func=str.capitalize, size="large"
@@ -133,10 +133,10 @@ def _read_back(session: Session, name: str, content: bytes) -> None:
     with tempfile.TemporaryDirectory() as folder:
         write_whole(path := Path(folder) / Path(name).name, content)
         try:
-            messages = read_back(session.workspace, session.dataset.name, plain_name(path), path)
+            [added] = read_back(session.workspace, session.dataset.name, {plain_name(path): path})
         except CapLensError as error:
             raise CapLensError(str(error).replace(str(path), path.name)) from error
-    st.session_state["erased-messages"] = messages
+    st.session_state["erased-messages"] = [added.summary, *added.notes]
 
 
 def _forget(session: Session, model: str) -> None:

@@ -20,7 +20,8 @@ def stored(workspace):
 def test_training_pictures_and_unreadable_ones_are_left_out_and_counted(workspace, pets):
     (pets / "test/000000000003.jpg").write_text("not a picture")
     (pets / "test/000000000004.jpg").unlink()
-    first, second = caption_dataset(workspace, "pets", [WidthCaptioner("a", training={"1", "2"}), WidthCaptioner("b")])
+    captioners = [WidthCaptioner("a", training={"1", "2"}), WidthCaptioner("b")]
+    first, second, _ = caption_dataset(workspace, "pets", captioners)
     assert stored(workspace)["a"] == {str(n): f"{n} wide" for n in range(5, 25)}
     assert len(stored(workspace)["b"]) == 22
     assert "captioned 20 of 24 images. Left out 2 pictures that it was trained on, such as '1'." in first
@@ -47,24 +48,24 @@ def test_splits_add_up_only_under_the_same_weights(workspace, pets):
 
 
 def test_two_splits_that_finish_together_are_both_kept(workspace, pets, monkeypatch):
-    both_have_read, put = threading.Barrier(2), Workspace.put_results
+    both_have_read, put = threading.Barrier(2), Workspace.put_together
 
     def put_late(*arguments):
         with suppress(threading.BrokenBarrierError):
             both_have_read.wait(2)
         put(*arguments)
 
-    monkeypatch.setattr(Workspace, "put_results", put_late)
+    monkeypatch.setattr(Workspace, "put_together", put_late)
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda split: caption_dataset(workspace, "pets", [WidthCaptioner()], split), ["val", "test"]))
     assert len(stored(workspace)["widths"]) == 24
 
 
-@pytest.mark.parametrize("returned", ["abcd", None, ["a dog"], [{"generated_text": "a dog"}] * 4])
+@pytest.mark.parametrize("returned", ["abcd", None, ["a dog"] * 2, [{"generated_text": "a dog"}]])
 def test_a_captioner_that_returns_something_else_is_told_so(workspace, pets, returned):
     captioner = WidthCaptioner()
     captioner.caption = lambda pictures: returned
-    with pytest.raises(CapLensError, match=r"for 4 pictures.+Its `caption` method must return a list"):
+    with pytest.raises(CapLensError, match=r"for 1 picture.+Its `caption` method must return a list"):
         caption_dataset(workspace, "pets", [captioner], "val")
 
 
@@ -97,3 +98,46 @@ def test_nothing_to_caption_is_an_error(workspace, pets, tmp_path):
     add_dataset(workspace, tmp_path / "bare.csv")
     with pytest.raises(CapLensError, match="no picture to caption in bare"):
         caption_dataset(workspace, "bare", [WidthCaptioner()])
+
+
+def test_two_models_with_one_digest_get_their_own_captions(workspace, pets):
+    first, second = WidthCaptioner("a", "step-1000"), WidthCaptioner("b", "step-1000")
+    second.caption = lambda pictures: ["a cat"] * len(pictures)
+    caption_dataset(workspace, "pets", [first], "val")
+    caption_dataset(workspace, "pets", [second], "val")
+    assert set(stored(workspace)["b"].values()) == {"a cat"}
+
+
+def test_digests_that_start_alike_are_other_weights(workspace, pets):
+    caption_dataset(workspace, "pets", [WidthCaptioner(digest="checkpoint-step-1000")], "test")
+    caption_dataset(workspace, "pets", [WidthCaptioner(digest="checkpoint-step-2000")], "val")
+    assert len(stored(workspace)["widths"]) == 4
+
+
+@pytest.mark.parametrize("digest", ["1", ""])
+def test_captions_of_pictures_that_have_moved_are_kept(workspace, pets, tmp_path, digest):
+    caption_dataset(workspace, "pets", [WidthCaptioner(digest=digest)])
+    before = stored(workspace)
+    (pets / "test").rename(tmp_path / "elsewhere")
+    outcome = " ".join(caption_dataset(workspace, "pets", [WidthCaptioner(digest=digest)]))
+    assert "Kept 20 earlier captions" in outcome and "caplens data relocate" in outcome
+    with pytest.raises(CapLensError, match=r"20 pictures that cannot be read now.+would be lost"):
+        caption_dataset(workspace, "pets", [WidthCaptioner("other"), WidthCaptioner(digest="retrained")])
+    assert stored(workspace) == before
+
+
+def test_a_small_dataset_reports_each_picture(workspace, pets):
+    reports = []
+    caption_dataset(workspace, "pets", [WidthCaptioner()], "val", lambda doing, done, total: reports.append(done))
+    assert reports == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 200])
+def test_a_damaged_cache_is_made_again(workspace, pets, kept_bytes):
+    caption_dataset(workspace, "pets", [WidthCaptioner()], "val")
+    cache = workspace.root / "captions.sqlite"
+    cache.write_bytes(cache.read_bytes()[:kept_bytes] + b"noise" * 2000)
+    after, later = WidthCaptioner(), WidthCaptioner()
+    for captioner in after, later:
+        caption_dataset(workspace, "pets", [captioner], "val")
+    assert (after.seen, later.seen) == ([21, 22, 23, 24], [])

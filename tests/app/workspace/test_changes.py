@@ -20,7 +20,7 @@ def test_a_picture_replaced_under_the_same_name_is_reported(workspace, pets):
     os.utime(pets / "val/000000000022.jpg", (0, 0))  # An older file that is moved into place keeps its time.
     (pets / "val/000000000022.jpg").replace(picture)
     assert (changed_pictures(workspace, key), changed_pictures(workspace, key, ["23", "absent"])) == (["21"], [])
-    [note] = inventory(workspace, check_pictures=True)[1].notes
+    _, note = inventory(workspace, check_pictures=True)[1].notes
     assert note.startswith("1 picture changed on disk after this dataset was added ('21')")
     assert note in make_study(workspace, Plan("study", "pets", models=["a", "b"], raters=0)).design.notes
 
@@ -28,7 +28,7 @@ def test_a_picture_replaced_under_the_same_name_is_reported(workspace, pets):
 def test_version_1_tables_open_with_and_without_stamps(workspace, tmp_path, monkeypatch):
     shutil.copytree(HERE / "version-1", workspace.root)
     key, before = workspace.key("pets"), workspace.dataset("pets").images
-    assert workspace.stamps(key).empty
+    assert changed_pictures(workspace, key) == []
     shutil.copy(HERE / "stored/images-stamped-v1.parquet", workspace.root / f"tables/{key}/images.parquet")
     assert workspace.dataset("pets").images.columns.equals(before.columns)
     monkeypatch.chdir(tmp_path)

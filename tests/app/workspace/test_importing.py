@@ -1,8 +1,12 @@
+import errno
 import json
 import os
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from analysis.errors import CapLensError
@@ -124,6 +128,47 @@ def test_a_version_1_workspace_opens(workspace):
     assert workspace.captions(workspace.results("pets")[0]).to_dict() == {"7": "7 wide"}
     (job,) = list_jobs(workspace)
     assert (job.state().status, job.state().done) == ("interrupted", 1)
-    cached = WidthCaptioner()
-    assert caption_dataset(workspace, "pets", [cached]) == ["widths on pets: captioned 1 of 1 image."]
-    assert cached.seen == []
+    namesake = WidthCaptioner()
+    assert caption_dataset(workspace, "pets", [namesake]) == ["widths on pets: captioned 1 of 1 image."]
+    assert namesake.seen == [7]  # That cache did not record whose captions it held.
+
+
+def test_a_full_disk_adds_none_of_several_files_and_leaves_nothing(workspace, pets, monkeypatch):
+    write_table, before = pd.DataFrame.to_parquet, set(workspace.root.glob("tables/*"))
+
+    def write_until_full(table, path):
+        if "b.json 2" in table["caption"].tolist():
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write_table(table, path)
+
+    monkeypatch.setattr(pd.DataFrame, "to_parquet", write_until_full)
+    with pytest.raises(CapLensError, match="Free some space"):
+        importing.add_uploaded_results(workspace, "pets", [results("a.json", 1), results("b.json", 2)])
+    assert (workspace.results("pets"), set(workspace.root.glob("tables/*"))) == ([], before)
+
+
+def test_of_two_imports_at_once_under_one_name_one_is_refused(workspace, pets, tmp_path, monkeypatch):
+    both_have_read, read = threading.Barrier(2), importing.read_results
+    monkeypatch.setattr(importing, "read_results", lambda *given: (read(*given), both_have_read.wait(60))[0])
+    files = [write(tmp_path / name, {"1": name}) for name in ("a.json", "b.json")]
+    with ThreadPoolExecutor(2) as pool:
+        tries = {path.name: pool.submit(importing.add_results, workspace, "pets", {"blip": path}) for path in files}
+    [winner] = [name for name, attempt in tries.items() if not attempt.exception()]
+    assert [stored.source for stored in workspace.results("pets")] == [winner]
+    assert any("already has results of 'blip'" in str(attempt.exception()) for attempt in tries.values())
+
+
+def test_what_took_the_name_of_the_thing_on_show_is_left_alone(workspace, pets):
+    importing.add_uploaded_results(workspace, "pets", [results("a.json", 1)])
+    dataset_key, results_key = workspace.key("pets"), workspace.results("pets")[0].key
+    importing.remove(workspace, "pets")
+    importing.add_dataset(workspace, pets)
+    importing.add_uploaded_results(workspace, "pets", [results("a.json", 2)])
+    for stale in (
+        lambda: importing.remove(workspace, "pets", key=dataset_key),
+        lambda: importing.remove(workspace, "pets", "a", results_key),
+        lambda: importing.add_uploaded_results(workspace, "pets", [results("b.json", 1)], key=dataset_key),
+    ):
+        with pytest.raises(CapLensError, match="replaced by"):
+            stale()
+    assert [stored.model for stored in workspace.results("pets")] == ["a"]

@@ -1,6 +1,7 @@
 """SIGKILL at seeded random moments. `KILLS=300 pytest` makes a longer search of it."""
 
 import itertools
+import json
 import os
 import random
 import subprocess
@@ -28,7 +29,8 @@ def churn(workspace, source, turn):
             importing.remove(workspace, name)
         importing.add_dataset(workspace, source, name="read")
         importing.add_uploaded_dataset(workspace, None, None, pictures, "uploaded")
-        importing.add_uploaded_results(workspace, "kept", [upload("a.json", b'{"1": "a", "2": "b"}')], overwrite=True)
+        both = [upload(name, json.dumps({"1": f"{turn} {step}", "2": "b"}).encode()) for name in ("a.json", "b.json")]
+        importing.add_uploaded_results(workspace, "kept", both, overwrite=True)
         caption_dataset(workspace, "kept", [WidthCaptioner(digest=f"{turn} {step}")])
         yield
 
@@ -52,7 +54,8 @@ def kill_and_check(workspace, source):
         for name in list(workspace.datasets())[1:]:
             dataset = workspace.dataset(name)
             assert [dataset.picture(image_id).image.width for image_id in dataset.pictured] == [1, 2, 3]
-        assert [len(workspace.captions(stored)) for stored in workspace.results("kept")] == [2, 3]
+        first, second, captioned = map(workspace.captions, workspace.results("kept"))
+        assert (len(first), len(captioned)) == (2, 3) and first.equals(second)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

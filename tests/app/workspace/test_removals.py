@@ -16,6 +16,7 @@ from app.workspace.importing import add_dataset, remove
 from app.workspace.models import load_extractor
 from app.workspace.removals import Experiment, read_back
 from dic_models.regions.regions import WHOLE_PICTURE, Regions
+from tests.analysis.readers.files import write
 from tests.app.workspace.fakes import write_coco
 
 
@@ -67,24 +68,28 @@ def test_a_broken_picture_is_counted_and_the_rest_go_on(stable, workspace):
 def test_exported_pictures_captioned_elsewhere_give_the_same_figures(stable, workspace, tmp_path):
     results, experiment = tmp_path / "theirs.json", Experiment(workspace, "stable")
     with pytest.raises(CapLensError, match="Export them first"):
-        read_back(workspace, "stable", "theirs", results)
+        read_back(workspace, "stable", {"theirs": results})
     experiment.export(tmp_path / "erased")
     files = sorted((tmp_path / "erased").glob("*.jpg"))
     captions = Stereotyper().caption([Picture.from_image(path.name, Image.open(path)) for path in files])
     results.write_text(
         json.dumps([{"image": path.name, "caption": text} for path, text in zip(files, captions, strict=True)])
     )
-    assert "18 of the 18" in read_back(workspace, "stable", "theirs", results)[0]
+    assert "18 of the 18" in read_back(workspace, "stable", {"theirs": results})[0].summary
     assert gender_flips(removal_effects(experiment.trials.table())) == {"erased": (6, 6), "control": (0, 6)}
 
 
-def test_models_are_compared_on_the_pictures_that_all_of_them_have(stable, workspace):
+def test_models_can_be_compared_on_the_pictures_that_all_of_them_have(stable, workspace):
     first, second = Stereotyper(), Stereotyper()
     second.name = "second"
     app.remove_objects("stable", [first])
     assert gender_flips(app.remove_objects("stable", [first], pictures=3))["erased"] == (3, 3)
     app.remove_objects("stable", [second], pictures=2)
-    assert Experiment(workspace, "stable").results().groupby("model")["image_id"].nunique().tolist() == [2, 2]
+    shared = Experiment(workspace, "stable").results(shared=True)
+    assert shared.groupby("model")["image_id"].nunique().tolist() == [
+        2,
+        2,
+    ]
     with pytest.raises(CapLensError, match="Two models are named 'second'"):
         app.remove_objects("stable", [second, second])
 
@@ -95,7 +100,7 @@ def test_one_models_captions_can_be_deleted_and_the_rest_go_with_the_dataset(sta
     experiment.run([Stereotyper()])
     experiment.export(erased / trials.dataset_key)
     (tmp_path / "theirs.json").write_text(json.dumps(dict.fromkeys(trials.exported(), "a man")))
-    read_back(workspace, "stable", "theirs", tmp_path / "theirs.json")
+    read_back(workspace, "stable", {"theirs": tmp_path / "theirs.json"})
     command = ["remove", "stable", "--model", "theirs"]
     CliRunner().invoke(cli, command, "n\n")
     assert trials.models() == ["stereotyper", "theirs"]
@@ -122,3 +127,45 @@ def test_version_1_trials_are_shown_by_the_command(workspace, caplens):
     shown = caplens("removals", "show", "samples", "--out", workspace.root / "effects.csv")
     assert "theirs" in shown.stdout
     assert "theirs,cat,erased,still named,0,1," in (workspace.root / "effects.csv").read_text()
+
+
+@pytest.fixture
+def exported(stable, workspace, tmp_path):
+    """An experiment that `stereotyper` has finished, and a file of captions of one of its six pictures."""
+    experiment = Experiment(workspace, "stable")
+    experiment.run([Stereotyper()])
+    experiment.export(tmp_path / "erased")
+    names = [name for name, trial in experiment.trials.exported().items() if trial.image_id == "40"]
+    return experiment, write(tmp_path / "few.json", dict.fromkeys(names, "a man"))
+
+
+def test_a_file_replaces_captions_only_on_request_and_never_a_checkpoints(exported, workspace):
+    experiment, few = exported
+    before = experiment.trials.table()
+    for name, overwrite, message in [("stereotyper", False, "already has captions"), ("ud-bd", True, "a checkpoint")]:
+        with pytest.raises(CapLensError, match=message):
+            read_back(workspace, "stable", {"new": few, name: few}, overwrite)
+    assert experiment.trials.table().equals(before)
+    assert CliRunner().invoke(cli, ["add-results", "stable", f"stereotyper={few}", "--replace"]).exit_code == 0
+    with pytest.raises(CapLensError, match="read back from a file"):
+        experiment.run([Stereotyper()])
+    assert experiment.trials.table()["caption"].tolist() == ["a man"] * 3
+
+
+def test_a_partial_file_leaves_the_other_models_whole_and_is_named(exported, workspace):
+    experiment, few = exported
+    read_back(workspace, "stable", {"few": few})
+    assert experiment.results().groupby("model")["image_id"].nunique().to_dict() == {"few": 1, "stereotyper": 6}
+    assert "few has captions for 1 of these 6 pictures: its file" in CliRunner().invoke(cli, ["show", "stable"]).stderr
+    assert "on 1 picture;" in CliRunner().invoke(cli, ["show", "stable", "--shared"]).stderr
+
+
+def test_a_run_does_not_drop_the_captions_of_pictures_that_have_moved(stable, workspace, tmp_path):
+    experiment, captioner = Experiment(workspace, "stable"), Stereotyper()
+    experiment.run([captioner])
+    (stable / "test/000000000040.jpg").rename(tmp_path / "40.jpg")
+    experiment.run([captioner])
+    captioner.digest = ""
+    with pytest.raises(CapLensError, match="1 picture now missing"):
+        experiment.run([captioner])
+    assert experiment.results()["image_id"].nunique() == 6

@@ -1,0 +1,49 @@
+"""Giving a model another name in everything that the workspace has stored for a dataset."""
+
+import json
+
+from analysis.audit.report import HUMAN, REFERENCES
+from analysis.errors import CapLensError
+from app.workspace.catalogue import transaction
+from app.workspace.jobs import list_jobs
+from app.workspace.models import checkpoints
+from app.workspace.trials import trials_of
+from app.workspace.workspace import Workspace, check_name
+
+
+def rename_model(workspace: Workspace, dataset: str, old: str, new: str, key: str | None = None) -> str:
+    """Rename a model's results and its captions in the removal experiment together, and then its place in studies.
+
+    `key` is that of the results that the user was looking at. Saved reports are files, and stay as they are.
+    """
+    check_name(new := new.strip())
+    if new in (*checkpoints(workspace), HUMAN, REFERENCES):
+        raise CapLensError(f"{new!r} is the name of a checkpoint or baseline. Choose another.")
+    with workspace.locked():
+        trials = trials_of(workspace, dataset)
+        results, removals = {stored.model: stored for stored in workspace.results(dataset)}, trials.models()
+        if key is not None or old not in removals:
+            workspace.check_removable(dataset, old, key)
+        if any(old in names and new in names for names in (results, removals)):
+            raise CapLensError(f"{dataset} already has a model {new!r}. Choose another name, or remove that one.")
+        _check_idle(workspace, dataset, old)
+        with transaction(workspace.catalogue) as db:
+            trials.rename_within(db, old, new)
+            if old in results:
+                notes = [_renamed(note, old, new) for note in results[old].notes]
+                query = "UPDATE results SET model = ?, notes = ? WHERE dataset = ? AND model = ?"
+                db.execute(query, [new, json.dumps(notes), dataset, old])
+    return f"Renamed {old} to {new} in {dataset}."
+
+
+def _check_idle(workspace: Workspace, dataset: str, model: str) -> None:
+    """A job would go on storing captions under the old name."""
+    for job in list_jobs(workspace):
+        uses_it = job.arguments.get("dataset") == dataset and model in job.arguments.get("models", [])
+        if uses_it and job.state().status == "running":
+            raise CapLensError(f"The job “{job.title}” is using {model}. Wait for it to end, or cancel it.")
+
+
+def _renamed(note: str, old: str, new: str) -> str:
+    """The outcome of captioning opens with the model's name."""
+    return new + note.removeprefix(old) if note.startswith(f"{old} on ") else note

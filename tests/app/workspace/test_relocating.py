@@ -1,0 +1,75 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+from analysis.errors import CapLensError
+from app.cli.data import cli
+from app.workspace.captioning import caption_dataset
+from app.workspace.changes import changed_pictures, missing_pictures
+from app.workspace.importing import add_dataset
+from app.workspace.relocating import relocate
+from app.workspace.trials import Trial, trials_of
+from tests.app.workspace.fakes import WidthCaptioner
+
+
+def widths(workspace, name):
+    dataset = workspace.dataset(name)
+    return {image_id: dataset.picture(image_id).image.width for image_id in dataset.pictured}
+
+
+def picture(path, width):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.new("RGB", (width, 10)).save(path)
+
+
+def test_moved_pictures_are_noticed_and_found_again_with_everything_kept(workspace, pets, tmp_path):
+    caption_dataset(workspace, "pets", [WidthCaptioner()])
+    trials_of(workspace, "pets").add("blip", "file", [(Trial("7", "", "original"), "a dog")])
+    before = widths(workspace, "pets"), workspace.results("pets")
+    assert "missing" not in CliRunner().invoke(cli, ["list"]).stdout
+    shutil.copytree(pets / "test", tmp_path / "disk/photos", copy_function=shutil.copy)  # With new times.
+    shutil.rmtree(pets / "test")
+    assert "20 of this dataset's 24 pictures are missing" in CliRunner().invoke(cli, ["list"]).stdout
+
+    moved = CliRunner().invoke(cli, ["relocate", "pets", str(tmp_path / "disk")])
+    assert (moved.stdout.startswith("Found 20 of the 24 pictures"), moved.stderr) == (True, "")
+    assert (widths(workspace, "pets"), workspace.results("pets")) == before
+    assert trials_of(workspace, "pets").models() == ["blip"]
+    assert "missing" not in CliRunner().invoke(cli, ["list"]).stdout
+
+
+@pytest.mark.parametrize("moved", ["", "b"])
+def test_pictures_with_one_name_in_two_folders_are_not_confused(workspace, tmp_path, moved):
+    picture(tmp_path / "old/a/1.png", 5), picture(tmp_path / "old/b/1.png", 6)
+    add_dataset(workspace, tmp_path / "old")
+    (tmp_path / "old" / moved).rename(tmp_path / "new")
+    relocate(workspace, "old", tmp_path / "new")
+    assert widths(workspace, "old") == {"a/1.png": 5, "b/1.png": 6}
+
+
+def test_a_wrong_folder_is_refused_or_remarked_and_can_be_put_right(workspace, pets, tmp_path):
+    key = workspace.key("pets")
+    (pets / "val").rename(tmp_path / "right")
+    with pytest.raises(CapLensError, match="has no picture for any of the 24 images"):
+        relocate(workspace, "pets", pets / "annotations")
+    picture(tmp_path / "wrong/000000000021.jpg", 500), picture(tmp_path / "wrong/000000000001.jpg", 500)
+    missing, changed = relocate(workspace, "pets", tmp_path / "wrong").notes
+    assert missing.startswith("3 of") and changed.startswith("1 picture changed")
+    relocate(workspace, "pets", tmp_path / "right")
+    assert (missing_pictures(workspace, key), changed_pictures(workspace, key)) == ({}, [])
+
+
+def test_a_dataset_without_pictures_can_be_given_them(workspace, pets, tmp_path):
+    add_dataset(workspace, shutil.copy(pets / "annotations/captions_val.json", tmp_path / "bare.json"))
+    relocate(workspace, "bare", pets)
+    assert widths(workspace, "bare") == {str(n): n for n in range(21, 25)}
+
+
+def test_a_version_1_dataset_whose_pictures_the_workspace_keeps_is_left_alone(workspace, tmp_path):
+    shutil.copytree(Path(__file__).with_name("version-1"), workspace.root)
+    with pytest.raises(CapLensError, match="kept in the workspace"):
+        relocate(workspace, "pets", tmp_path)
+    assert widths(workspace, "pets") == {"7": 7}
