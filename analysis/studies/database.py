@@ -2,13 +2,26 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from analysis.sqlite import connected
 
-VERSION = 1
+VERSION = 2
 NOW = "strftime('%Y-%m-%dT%H:%M:%SZ', 'now')"
+# Version 2 added these tables, and changed nothing else.
+ADDED_TABLES = (
+    f"""deletions (
+    id INTEGER PRIMARY KEY,
+    study INTEGER NOT NULL UNIQUE REFERENCES studies ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    deleted TEXT NOT NULL DEFAULT ({NOW})
+)""",
+    """old_links (
+    token TEXT PRIMARY KEY,
+    rater INTEGER NOT NULL REFERENCES raters ON DELETE CASCADE
+)""",
+)
 SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS studies (
@@ -55,6 +68,8 @@ CREATE TABLE IF NOT EXISTS answers (
     PRIMARY KEY (rater, position),
     FOREIGN KEY (rater, position) REFERENCES turns ON DELETE CASCADE
 ) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS {ADDED_TABLES[0]};
+CREATE TABLE IF NOT EXISTS {ADDED_TABLES[1]};
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
@@ -64,6 +79,19 @@ COMMIT;
 def transaction(path: Path, write: bool = False) -> Iterator[sqlite3.Connection]:
     """One consistent view. With `write`, it holds the lock from the start and is on disk when the block ends."""
     with connected(path, SCHEMA, VERSION) as db:
+        if write:
+            with suppress(OSError):  # Only its owner may change the mode, and some disks keep none.
+                path.chmod(path.stat().st_mode & 0o700)  # It holds the raters' links.
         db.execute("PRAGMA synchronous = EXTRA")
         db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        if db.execute("PRAGMA user_version").fetchone()[0] == 1:
+            _upgrade(db, lasting=write)
         yield db
+
+
+def _upgrade(db: sqlite3.Connection, lasting: bool) -> None:
+    """Add the tables that version 1 lacks. A reader gets temporary ones, so that a read-only file still opens."""
+    for table in ADDED_TABLES:
+        db.execute(f"CREATE TABLE {'main' if lasting else 'temp'}.{table}")
+    if lasting:
+        db.execute(f"PRAGMA user_version = {VERSION}")

@@ -37,6 +37,8 @@ def answer_files(results: Results) -> dict[str, Callable[[], bytes | str]]:
 def all_files(results: Results, styles: Mapping[str, Style]) -> dict[str, Callable[[], bytes | str]]:
     """Each file's name, and a function that makes its content."""
     exhibits = _exhibits(results, styles)
+    if not results.comments.empty:
+        exhibits.append(tables.comment_table(results))
     drawn = {f"{each.stem}.{extension}": make for each in exhibits for extension, make in files_of(each).items()}
     return answer_files(results) | drawn
 
@@ -52,8 +54,16 @@ def as_text(results: Results, styles: Mapping[str, Style]) -> str:
         else:
             continue
         parts.append(f"{exhibit.title}\n{exhibit.reading}\n{figures}")
+    if not results.comments.empty:
+        parts.append(f"Comments\n{_comment_lines(results)}")
     return "\n\n".join(filter(None, parts))
 
 
 def _exhibits(results: Results, styles: Mapping[str, Style]) -> list[Chart | Table]:
     return findings(results, styles) + ([tables.rater_table(results)] if results.raters else [])
+
+
+def _comment_lines(results: Results) -> str:
+    """Give each comment a line. Raters wrote them, so characters that would steer a terminal are left out."""
+    lines = [f"{row.rater}, item {row.item}: {row.comment}" for row in results.comments.itertuples()]
+    return "\n".join("".join(letter if letter.isprintable() else " " for letter in line) for line in lines)

@@ -5,9 +5,10 @@ import json
 import random
 import secrets
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import chain, count, islice
 from pathlib import Path
 
 from analysis.errors import CapLensError
@@ -24,16 +25,31 @@ class Store:
     path: Path
 
     def studies(self) -> list[Study]:
-        """Newest first."""
-        with transaction(self.path) as db:
-            rows = db.execute("SELECT * FROM studies ORDER BY id DESC").fetchall()
-        return [Study(**dict(row) | {"design": json.loads(row["design"])}) for row in rows]
+        """List the studies that are not deleted, newest first."""
+        return self._studies("SELECT * FROM studies WHERE id NOT IN (SELECT study FROM deletions) ORDER BY id DESC")
+
+    def deleted(self) -> list[Study]:
+        """List the studies that can be brought back, the last one deleted first."""
+        return self._studies("""
+            SELECT studies.id, deletions.name, design, created, closed, deleted
+            FROM deletions JOIN studies ON studies.id = study ORDER BY deletions.id DESC""")
 
     def study(self, name: str) -> Study:
         studies = {study.name: study for study in self.studies()}
-        if name not in studies:
-            raise CapLensError(f"There is no study {name!r}. The workspace has: {', '.join(studies) or 'none'}.")
-        return studies[name]
+        if name in studies:
+            return studies[name]
+        if any(study.name == name for study in self.deleted()):
+            raise CapLensError(f"The study {name!r} was deleted. `caplens study restore` brings it back.")
+        raise CapLensError(f"There is no study {name!r}. The workspace has: {', '.join(studies) or 'none'}.")
+
+    def deleted_study(self, name: str) -> Study:
+        """Find the study of this name that was deleted last."""
+        deleted = self.deleted()
+        for study in deleted:
+            if study.name == name:
+                return study
+        names = ", ".join(study.name for study in deleted) or "none"
+        raise CapLensError(f"There is no deleted study {name!r}. The workspace has: {names}.")
 
     def free_name(self, name: str) -> str:
         """The name as it would be stored. Ask before the slow work of making a study."""
@@ -65,14 +81,53 @@ class Store:
             return db.execute(query, [study.id, image_id]).fetchone()[0]
 
     def set_closed(self, study: Study, closed: bool) -> None:
-        self._change("UPDATE studies SET closed = ? WHERE id = ?", closed, study.id)
+        with self._changing(study.id) as db:
+            db.execute("UPDATE studies SET closed = ? WHERE id = ?", [closed, study.id])
 
     def delete(self, study: Study) -> None:
-        self._change("DELETE FROM studies WHERE id = ?", study.id)
+        """Hide a study, stop its links and free its name. Deleting it again does nothing."""
+        with transaction(self.path, write=True) as db:
+            query = "INSERT OR IGNORE INTO deletions (study, name) SELECT id, name FROM studies WHERE id = ?"
+            db.execute(query, [study.id])
+            # Names must be unique, and no name that a user gives holds a line break.
+            db.execute("UPDATE studies SET name = ? WHERE id = ?", [f"deleted\n{study.id}", study.id])
+
+    def restore(self, study: Study) -> Study:
+        """Bring a deleted study back as it was. If its name has been taken since, it gets a number after it."""
+        with transaction(self.path, write=True) as db:
+            if deletion := db.execute("SELECT name FROM deletions WHERE study = ?", [study.id]).fetchone():
+                taken = {row["name"] for row in db.execute("SELECT name FROM studies")}
+                names = chain([deletion["name"]], (f"{deletion['name']} ({number})" for number in count(2)))
+                name = next(name for name in names if name not in taken)
+                db.execute("UPDATE studies SET name = ? WHERE id = ?", [name, study.id])
+                db.execute("DELETE FROM deletions WHERE study = ?", [study.id])
+            row = db.execute("SELECT * FROM studies WHERE id = ?", [study.id]).fetchone()
+        if row is None:
+            raise CapLensError(f"The study {study.name!r} was erased for good, so it cannot be brought back.")
+        return _study(row)
+
+    def erase(self, study: Study) -> None:
+        """Destroy a deleted study and its answers. One that has been brought back in the meantime stays."""
+        with transaction(self.path, write=True) as db:
+            db.execute("DELETE FROM studies WHERE id = ? AND id IN (SELECT study FROM deletions)", [study.id])
+
+    def rename_model(self, dataset: str, old: str, new: str) -> None:
+        """Follow a model's new name in a dataset's studies, the deleted ones too, unless a study has both names."""
+        with transaction(self.path, write=True) as db:
+            for study in map(_study, db.execute("SELECT * FROM studies").fetchall()):
+                design = study.design
+                if design.dataset != dataset or old not in design.models or new in design.models:
+                    continue
+                models = tuple(new if model == old else model for model in design.models)
+                design = design.model_copy(update={"models": models})
+                db.execute("UPDATE studies SET design = ? WHERE id = ?", [design.model_dump_json(), study.id])
+                for number, item in enumerate(_items(db, study.id)):
+                    values = item.renamed({old: new}).model_dump_json(), study.id, number
+                    db.execute("UPDATE items SET content = ? WHERE study = ? AND item = ?", values)
 
     def invite(self, study: Study, names: Sequence[str] = (), unnamed: int = 0) -> list[Rater]:
         """Add raters, all or none, each with a link and an order of items and options of their own."""
-        with transaction(self.path, write=True) as db:
+        with self._changing(study.id) as db:
             names = _invite(db, study.id, study.design, names, unnamed)
         return [rater for rater in self.raters(study) if rater.name in names]
 
@@ -91,14 +146,15 @@ class Store:
         return raters[name]
 
     def revoke(self, rater: Rater) -> None:
-        self._change("UPDATE raters SET token = NULL WHERE id = ?", rater.id)
+        self._replace_link(rater, None)
 
     def renew(self, rater: Rater) -> None:
-        """A new link to the same place in the same order. The old one stops working."""
-        self._change("UPDATE raters SET token = ? WHERE id = ?", secrets.token_hex(TOKEN_BYTES), rater.id)
+        """Make a new link to the same place in the same order. The old one stops working."""
+        self._replace_link(rater, secrets.token_hex(TOKEN_BYTES))
 
     def set_excluded(self, rater: Rater, excluded: bool) -> None:
-        self._change("UPDATE raters SET excluded = ? WHERE id = ?", excluded, rater.id)
+        with self._changing(rater.study) as db:
+            db.execute("UPDATE raters SET excluded = ? WHERE id = ?", [excluded, rater.id])
 
     def answers(self, study: Study) -> list[Answer]:
         query = """
@@ -111,16 +167,37 @@ class Store:
     def revision(self, study: Study) -> str:
         """Changes whenever the study, its raters or their answers do."""
         query = """
-            SELECT created, closed, raters.*, answers.* FROM studies
+            SELECT studies.name, design, created, closed, raters.*, answers.* FROM studies
             LEFT JOIN raters ON study = studies.id LEFT JOIN answers ON rater = raters.id
             WHERE studies.id = ? ORDER BY raters.id, position"""
         with transaction(self.path) as db:
             rows = [tuple(row) for row in db.execute(query, [study.id])]
         return hashlib.sha256(repr(rows).encode()).hexdigest()
 
-    def _change(self, statement: str, *values: object) -> None:
+    def _studies(self, query: str) -> list[Study]:
+        with transaction(self.path) as db:
+            return [_study(row) for row in db.execute(query)]
+
+    def _replace_link(self, rater: Rater, token: str | None) -> None:
+        """Replace the link that the caller saw. One that was made since may have been sent out, so it stays."""
+        with self._changing(rater.study) as db:
+            query = "UPDATE raters SET token = ? WHERE id = ? AND token IS ?"
+            replaced = db.execute(query, [token, rater.id, rater.token]).rowcount
+            if replaced and rater.token:
+                db.execute("INSERT INTO old_links VALUES (?, ?)", [rater.token, rater.id])
+
+    @contextmanager
+    def _changing(self, study: int) -> Iterator[sqlite3.Connection]:
+        """Open a transaction that changes a study, unless it has been deleted since the caller saw it."""
         with transaction(self.path, write=True) as db:
-            db.execute(statement, values)
+            query = "SELECT 1 FROM studies WHERE id = ? AND id NOT IN (SELECT study FROM deletions)"
+            if not db.execute(query, [study]).fetchone():
+                raise CapLensError("Nothing was changed, because this study has been deleted.")
+            yield db
+
+
+def _study(row: sqlite3.Row) -> Study:
+    return Study(**dict(row) | {"design": json.loads(row["design"])})
 
 
 def _items(db: sqlite3.Connection, study: int) -> list[Item]:

@@ -1,5 +1,7 @@
 """What a study is made of. In every task, an answer is a rank for each of an item's options."""
 
+from collections.abc import Mapping
+
 from pydantic import BaseModel
 
 from analysis.studies.kinds import Task
@@ -23,6 +25,9 @@ class Option(BaseModel, frozen=True):
     regions: tuple[Region, ...] = ()
     models: tuple[str, ...] = ()
 
+    def renamed(self, names: Mapping[str, str]) -> "Option":
+        return self.model_copy(update={"models": tuple(names.get(model, model) for model in self.models)})
+
 
 class Item(BaseModel, frozen=True):
     image_id: str
@@ -38,6 +43,16 @@ class Item(BaseModel, frozen=True):
     def passed(self, ranks: list[int]) -> bool | None:
         """Whether an answer passes this attention check. None if the item is not one."""
         return None if self.expected is None else ranks[self.expected] == 1 and ranks.count(1) == 1
+
+    def renamed(self, names: Mapping[str, str]) -> "Item":
+        """Return a copy in which each model in `names` has its new name."""
+
+        def rekeyed(by_model: Mapping[str, object]) -> dict[str, object]:
+            return {names.get(model, model): value for model, value in by_model.items()}
+
+        options = [option.renamed(names) for option in self.options]
+        scores = {metric: rekeyed(by_model) for metric, by_model in self.scores.items()}
+        return self.model_copy(update={"options": options, "captions": rekeyed(self.captions), "scores": scores})
 
 
 class Design(BaseModel, frozen=True):
@@ -57,6 +72,7 @@ class Study(BaseModel, frozen=True):
     design: Design
     created: str
     closed: bool
+    deleted: str | None = None  # When it was deleted. It keeps its answers and links until it is erased.
 
 
 class Rater(BaseModel, frozen=True):

@@ -17,5 +17,5 @@ def design_summary(study: Study, items: Sequence[Item]) -> str:
 
 def progress_summary(study: Study, raters: Sequence[Rater]) -> str:
     finished, answers = sum(rater.answered == rater.total for rater in raters), sum(rater.answered for rater in raters)
-    state = "Closed" if study.closed else "Open"
+    state = "Deleted" if study.deleted else "Closed" if study.closed else "Open"
     return f"{state}, with {counted(answers, 'answer')}; {finished} of {counted(len(raters), 'rater')} finished."

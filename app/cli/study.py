@@ -19,7 +19,10 @@ cli = typer.Typer(help="Run a blind human evaluation.", no_args_is_help=True)
 
 StudyArgument = Annotated[str, typer.Argument(help="The study's name.")]
 RaterArgument = Annotated[str, typer.Argument(help="The rater's name.")]
-UrlOption = Annotated[str, typer.Option(envvar=URL_VARIABLE, help="The server's address, as raters reach it.")]
+UrlOption = Annotated[
+    str | None,
+    typer.Option(envvar=URL_VARIABLE, help="The address that raters use. Default: where this workspace is served."),
+]
 UndoOption = Annotated[bool, typer.Option("--undo", help="Do the opposite.")]
 
 
@@ -39,7 +42,7 @@ def create(
     raters: Annotated[int, typer.Option(help="How many links to make.")] = 20,
     instructions: Annotated[str, typer.Option(help="Shown to raters after the task's own.")] = "",
     seed: int = 0,
-    public_url: UrlOption = LOCAL_URL,
+    public_url: UrlOption = None,
     workspace: WorkspaceOption = None,
     device: DeviceOption = None,
 ) -> None:
@@ -53,7 +56,7 @@ def create(
         raise CapLensError("Choose pictures in one way: --bias-prone or --concept, --disagree, or --where.")
     if unclear := [condition for condition in where or [] if not condition.partition("=")[2]]:
         raise CapLensError(f"--where {unclear[0]} has no value. Write it like --where concept=horse.")
-    address = public_address(public_url)
+    address = _address(public_url, workspace)
     plan = Plan(
         name,
         dataset,
@@ -78,11 +81,15 @@ def create(
 
 
 @cli.command("list")
-def list_studies(workspace: WorkspaceOption = None) -> None:
+def list_studies(
+    deleted: Annotated[bool, typer.Option("--deleted", help="List those that can be brought back.")] = False,
+    workspace: WorkspaceOption = None,
+) -> None:
     """List the studies, and how far their raters are."""
     store = _store(workspace)
-    if not (studies := store.studies()):
-        warn("There are no studies. Make one with `caplens study create`.")
+    studies = store.deleted() if deleted else store.studies()
+    if not studies:
+        warn("There are no deleted studies." if deleted else "There are no studies. Try `caplens study create`.")
     for study in studies:
         print(_summary(store, study))
 
@@ -91,11 +98,11 @@ def list_studies(workspace: WorkspaceOption = None) -> None:
 def links(
     name: StudyArgument,
     add: Annotated[list[str] | None, typer.Option(metavar="RATER", help="Invite this rater first; repeatable.")] = None,
-    public_url: UrlOption = LOCAL_URL,
+    public_url: UrlOption = None,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Print each rater's name and link, with a tab between."""
-    store, address = _store(workspace), public_address(public_url)
+    store, address = _store(workspace), _address(public_url, workspace)
     study = store.study(name)
     _print_links(store.invite(study, add) if add else store.raters(study), address)
 
@@ -105,11 +112,11 @@ def revoke(
     name: StudyArgument,
     rater: RaterArgument,
     renew: Annotated[bool, typer.Option("--renew", help="Print a new link for the same rater.")] = False,
-    public_url: UrlOption = LOCAL_URL,
+    public_url: UrlOption = None,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Stop a rater's link from working. Their answers stay."""
-    store, address = _store(workspace), public_address(public_url)
+    store, address = _store(workspace), _address(public_url, workspace)
     study = store.study(name)
     (store.renew if renew else store.revoke)(store.rater(study, rater))
     _print_links([store.rater(study, rater)], address)
@@ -161,18 +168,45 @@ def delete(
     yes: YesOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Delete a study and its answers for good."""
+    """Delete a study, which stops its links. `restore` brings it back, and `erase` destroys it."""
     store = _store(workspace)
     study = store.study(name)
     if not yes:
-        typer.confirm(f"{_summary(store, study)} Delete it and its answers for good?", abort=True, err=True)
+        typer.confirm(f"{_summary(store, study)} Delete it?", abort=True, err=True)
     store.delete(study)
+    warn(f"Deleted {name}. `caplens study restore` brings it back, and `caplens study erase` destroys its answers.")
+
+
+@cli.command()
+def restore(name: StudyArgument, workspace: WorkspaceOption = None) -> None:
+    """Bring back the last deleted study of this name, with its answers and links."""
+    store = _store(workspace)
+    study = store.restore(store.deleted_study(name))
+    if study.name != name:
+        warn(f"Another study is named {name!r}, so this one is now {study.name!r}.")
+    warn(_summary(store, study))
+
+
+@cli.command()
+def erase(name: StudyArgument, yes: YesOption = False, workspace: WorkspaceOption = None) -> None:
+    """Destroy the last deleted study of this name, and its answers, for good."""
+    store = _store(workspace)
+    study = store.deleted_study(name)
+    if not yes:
+        typer.confirm(f"{_summary(store, study)} Erase it and its answers for good?", abort=True, err=True)
+    store.erase(study)
 
 
 def _store(folder: Path | None) -> "Store":
     from app.workspace.studies import study_store
 
     return study_store(open_workspace(folder))
+
+
+def _address(public_url: str | None, folder: Path | None) -> str:
+    from app.workspace.serving import served_address
+
+    return public_address(public_url or served_address(open_workspace(folder)) or LOCAL_URL)
 
 
 def _summary(store: "Store", study: "Study") -> str:

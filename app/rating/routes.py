@@ -49,13 +49,13 @@ def rating_app(database: Path) -> Starlette:
         with sitting(database, request.path_params["token"]) as rater:
             return Response(rater.picture(request.path_params["position"]), headers=HEADERS, media_type="image/jpeg")
 
-    def save(token: str, position: int, reply: Reply) -> None:
+    def save(token: str, position: int, reply: Reply) -> str:
         with sitting(database, token, write=True) as rater:
-            rater.save(position, reply)
+            return rater.save(position, reply)
 
     async def answer(request: Request) -> Response:
-        await run_in_threadpool(save, reply=await _reply(request), **request.path_params)
-        return Response(status_code=204, headers=HEADERS)  # Only once the transaction is on disk.
+        version = await run_in_threadpool(save, reply=await _reply(request), **request.path_params)
+        return Response(status_code=204, headers=HEADERS | {"Answer-Version": version})  # It is on disk by now.
 
     routes = [
         Route(PREFIX + "{token}", page),

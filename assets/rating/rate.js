@@ -4,11 +4,39 @@ const base = location.pathname;
 const $ = (id) => document.getElementById(id);
 const CHOICES = [[1, 2], [2, 1], [1, 1]]; // The ranks that the keys 1, 2 and 3 stand for.
 const OFFLINE = "The server did not answer. Your earlier answers are safe. Check your connection and try again.";
+const OVERTAKEN = "This item was answered in another tab or on another device. That answer is kept, and shown here.";
 const PATIENCE_MS = 45_000;
+const SLOW_MS = 300; // A shorter wait shows no message, which would only flicker.
+const NEWER_ANSWER = 412;
 
 let study, item, pictureUrl, position, ranks, cursor, shownAt;
 let screen = null;
 let busy = false;
+let overtaken = null; // What was entered here for an item that has been answered elsewhere since.
+
+// What is entered but not saved, by position. It outlasts going back and, where the browser allows storage, a reload.
+const drafts = {};
+try {
+  Object.assign(drafts, JSON.parse(sessionStorage.getItem(base)));
+} catch {}
+
+function keepDraft() {
+  if (!item) return;
+  clock(screen === "item");
+  drafts[item.position] = { ...entered(), version: item.version, seconds: item.seconds, changed: changed() };
+  try {
+    sessionStorage.setItem(base, JSON.stringify(drafts));
+  } catch {}
+}
+
+const entered = () => ({ ranks, comment: $("comment").value });
+const changed = () => !alike(entered(), item);
+
+// The server closes the gaps between ranks and trims a comment, so answers are compared in that form.
+function alike(one, other) {
+  const order = (ranks) => String(ranks.map((rank) => rank && new Set(ranks.filter((each) => each <= rank)).size));
+  return order(one.ranks) === order(other.ranks) && one.comment.trim() === other.comment.trim();
+}
 
 async function request(path, options) {
   const signal = AbortSignal.timeout(PATIENCE_MS);
@@ -16,21 +44,34 @@ async function request(path, options) {
   if (response?.ok) return response;
   const reason = await response?.json().catch(() => null);
   if (reason?.error && [404, 410].includes(response.status)) show(null);
-  throw new Error(reason?.error ?? OFFLINE);
+  throw Object.assign(new Error(reason?.error ?? OFFLINE), { status: response?.status });
 }
 
 // One step at a time: a click or key that comes while the last one is on its way is dropped.
-async function step(work) {
+async function step(waiting, work) {
   if (busy) return;
-  busy = true;
+  busy = $("comment").readOnly = true;
+  const timer = setTimeout(wait, SLOW_MS, waiting);
   try {
     await work();
-    $("problem").hidden = true;
+    complain(overtaken ? OVERTAKEN : "");
   } catch (error) {
-    $("problem").textContent = error.message;
-    $("problem").hidden = false;
+    complain(error.message);
   }
-  busy = false;
+  clearTimeout(timer);
+  wait("");
+  busy = $("comment").readOnly = false;
+}
+
+function wait(message) {
+  $("waiting").textContent = message;
+  document.querySelector("main").ariaBusy = message !== "";
+}
+
+function complain(message) {
+  $("problem").textContent = message;
+  $("problem").hidden = !message;
+  $("unsaved").hidden = !overtaken || screen !== "item";
 }
 
 function show(name) {
@@ -39,6 +80,7 @@ function show(name) {
   for (const id of ["welcome", "item", "done"]) $(id).hidden = id !== name;
   $("header").hidden = $("steps").hidden = name !== "item" && name !== "done";
   $("next").hidden = name !== "item";
+  $("missing").hidden = name !== "item" || answered();
   scrollTo(0, 0);
 }
 
@@ -57,11 +99,17 @@ async function open(wanted) {
     const image = Object.assign(new Image(), { src: URL.createObjectURL(picture), alt: "The picture to judge" });
     await image.decode();
     URL.revokeObjectURL(pictureUrl);
+    keepDraft();
     clock(false);
-    [item, pictureUrl, cursor] = [next, image.src, 0];
-    ranks = item.ranks ?? (item.options.length === 1 ? [1] : item.options.map(() => null));
+    const blank = next.options.length === 1 ? [1] : next.options.map(() => null);
+    [item, pictureUrl, cursor] = [{ ...next, ranks: next.ranks ?? blank, position: wanted }, image.src, 0];
+    const draft = drafts[wanted];
+    const current = draft?.version === item.version;
+    overtaken = draft?.changed && !current && !alike(draft, item) ? draft : null;
+    if (current) item.seconds = Math.max(item.seconds, draft.seconds);
     draw(image);
-  }
+    enter(current ? draft : item);
+  } else overtaken = null;
   position = wanted;
   $("count").textContent = wanted < study.total ? `${wanted + 1} of ${study.total}` : "Finished";
   Object.assign($("progress"), { max: study.total, value: study.answered });
@@ -112,9 +160,23 @@ function draw(image) {
   $("options").replaceChildren(...rows);
   $("tie").hidden = !choosing() || study.task === "causal";
   $("hint").replaceChildren(...hint());
-  $("comment").value = item.comment;
-  $("note").open = item.comment !== "";
+}
+
+function enter(answer) {
+  ranks = answer.ranks;
+  $("comment").value = answer.comment;
+  $("note").open = answer.comment !== "";
   mark();
+}
+
+// It is only put back on screen. The other tab's answer stands until the rater saves, and its comment is kept too.
+function bringBack() {
+  if (busy) return;
+  const [theirs, mine] = [item.comment, overtaken.comment.trim()];
+  const comment = theirs.includes(mine) ? theirs : mine.includes(theirs) ? mine : `${theirs}\n${mine}`;
+  enter({ ranks: overtaken.ranks, comment: comment.slice(0, $("comment").maxLength) });
+  overtaken = null;
+  complain("");
 }
 
 function hint() {
@@ -131,10 +193,34 @@ function mark() {
   } else {
     rows.forEach((node, row) => {
       node.classList.toggle("current", row === cursor && rows.length > 1);
+      node.classList.remove("wanted");
       node.querySelectorAll("button").forEach((button, place) => (button.ariaPressed = ranks[row] === place + 1));
     });
   }
-  $("next").disabled = ranks.includes(null);
+  const left = ranks.filter((rank) => rank === null).length;
+  $("next").disabled = left > 0;
+  $("missing").hidden = left === 0;
+  const toRank = `${left} still to rank. Show ${left > 1 ? "the next" : "it"}`;
+  $("missing").textContent = choosing() ? "Choose an answer to go on" : toRank;
+}
+
+// The footer lies over the foot of the page, so an option must come to rest above it.
+function reveal(node) {
+  const footer = document.querySelector("footer").offsetHeight;
+  node.style.scrollMargin = `8px 0 ${footer + 8}px`;
+  node.scrollIntoView({ block: "nearest" });
+}
+
+function revealMissing() {
+  if (choosing()) return reveal($("options"));
+  move(ranks.indexOf(null));
+  $("options").children[cursor].classList.add("wanted");
+  followMark();
+}
+
+function followMark() {
+  const marked = $("answer").querySelector(".option.current, .choice[aria-pressed=true]");
+  if (marked) reveal(marked);
 }
 
 function choose(key) {
@@ -154,21 +240,43 @@ function move(row) {
   mark();
 }
 
+// Returns false if the item has a newer answer than the one that this tab saw. That one is then on screen.
 async function save() {
   clock(true);
-  const body = JSON.stringify({ ranks, comment: $("comment").value, seconds: item.seconds });
-  await request(`/items/${position}`, { method: "PUT", headers: { "Content-Type": "application/json" }, body });
+  const answer = entered();
+  const body = JSON.stringify({ ...answer, seconds: item.seconds, replaces: item.version });
+  const options = { method: "PUT", headers: { "Content-Type": "application/json" }, body };
+  try {
+    const response = await request(`/items/${position}`, options);
+    Object.assign(item, answer, { version: response.headers.get("Answer-Version") });
+  } catch (error) {
+    if (error.status !== NEWER_ANSWER) throw error;
+    study = await (await request("/progress")).json();
+    if (!changed()) return true; // The rater is only passing through.
+    await open(position);
+    return false;
+  }
   study.answered = Math.max(study.answered, position + 1);
+  return true;
 }
 
 const answered = () => screen === "item" && !ranks.includes(null);
-const start = () => step(async () => (position === undefined ? open(0) : show(position < study.total ? "item" : "done")));
-const forward = () => answered() && step(() => save().then(() => open(position + 1)));
-const back = () => position > 0 && step(async () => {
-  // A change to an earlier answer is kept whichever way the rater leaves it.
-  if (answered() && item.ranks) await save();
-  await open(position - 1);
-});
+
+function start() {
+  step("Loading…", async () => (position === undefined ? open(0) : show(position < study.total ? "item" : "done")));
+}
+
+function forward() {
+  if (!answered()) return revealMissing();
+  step("Saving your answer…", async () => (await save()) && open(position + 1));
+}
+
+// A change to an earlier answer is saved whichever way the rater leaves it. A first answer waits as a draft.
+function back() {
+  if (position === 0) return;
+  const saving = answered() && item.version !== null;
+  step(saving ? "Saving your answer…" : "Loading…", async () => (!saving || (await save())) && open(position - 1));
+}
 
 function press(event) {
   const { key, target } = event;
@@ -183,8 +291,12 @@ function press(event) {
   else if (/^[1-9]$/.test(key)) {
     choosing() ? choose(key - 1) : rank(cursor, Number(key));
     $("question").focus({ preventScroll: true });
-  } else if (!choosing() && (key === "ArrowDown" || key === "ArrowUp")) move(cursor + (key === "ArrowUp" ? -1 : 1));
-  else return;
+    followMark();
+  } else if (!choosing() && (key === "ArrowDown" || key === "ArrowUp")) {
+    move(cursor + (key === "ArrowUp" ? -1 : 1));
+    followMark();
+  } else return;
+  document.body.classList.add("typing");
   event.preventDefault();
 }
 
@@ -193,20 +305,29 @@ const once = (action) => (event) => event.detail < 2 && action();
 $("start").onclick = once(start);
 $("next").onclick = once(forward);
 $("back").onclick = back;
+$("missing").onclick = once(revealMissing);
+$("steps").onclick = (event) => {
+  const missed = event.target === $("steps") && !$("missing").hidden; // A tap on a grey button falls through to here.
+  if (missed && event.detail < 2) revealMissing();
+};
+$("unsaved").onclick = bringBack;
 $("tie").onclick = () => choose(2);
 $("help").onclick = () => {
   $("start").textContent = "Carry on";
   show("welcome");
 };
 document.addEventListener("keydown", press);
-document.addEventListener("visibilitychange", () => clock(screen === "item"));
+document.addEventListener("visibilitychange", keepDraft); // Leaving or reloading the page also hides it.
+addEventListener("pagehide", keepDraft);
 
-step(async () => {
+step("Loading…", async () => {
   study = await (await request("/progress")).json();
   $("name").textContent = study.name;
   $("total").textContent = study.total === 1 ? "1 item" : `${study.total} items`;
   $("instructions").textContent = study.instructions;
   document.querySelector(`[data-task="${study.task}"]`).hidden = false;
-  if (study.answered) await open(study.answered);
+  const unsaved = Object.keys(drafts).find((at) => drafts[at].changed);
+  if (unsaved) await open(Number(unsaved));
+  else if (study.answered) await open(study.answered);
   else show("welcome");
 });

@@ -116,8 +116,115 @@ def test_the_next_item_waits_until_the_answer_is_saved(page, server, store):
     expect(page.locator("#item")).to_be_hidden()
     store.revoke(store.rater(study, "Ann"))
     page.reload()
-    expect(page.get_by_role("alert")).to_contain_text("This link does not work")
+    expect(page.get_by_role("alert")).to_contain_text("This link was revoked")
     assert page.get_by_role("alert").bounding_box()["y"] < page.viewport_size["height"] / 2
+
+
+def pressed(page):
+    return page.locator("#options [aria-pressed=true]")
+
+
+def comment(page, text):
+    if not page.locator("#comment").is_visible():
+        page.get_by_text("Comment (optional)").click()
+    page.locator("#comment").fill(text)
+    page.locator("#question").focus()
+
+
+def in_view(page, option):
+    box = option.bounding_box()
+    return box["y"] >= 0 and box["y"] + box["height"] <= page.locator("footer").bounding_box()["y"]
+
+
+def long_study(store, name, models):
+    captions = {f"model-{number}": f"{'a long caption ' * 8}{number}" for number in range(models)}
+    return create(store, [rank_item("1", captions)], models=tuple(captions), name=name)
+
+
+def test_unsaved_ranks_and_a_comment_outlast_going_back_and_a_reload(page, server, store):
+    study = rank_study(store, 3, name="drafts")
+    begin(page, server, store.invite(study, ["Ann"])[0])
+    page.keyboard.type("123\n")
+    at(page, "2 of 3")
+    for typed, shown in ("21", ["2", "1"]), ("313", ["3", "1", "3"]):
+        page.keyboard.type(typed)
+        comment(page, f"note {typed}")
+        page.locator("#back").click()
+        at(page, "1 of 3")
+        page.locator("#next").click()
+        at(page, "2 of 3")
+        expect(pressed(page)).to_have_text(shown)
+        comment(page, page.locator("#comment").input_value() + " and more")
+        page.reload()
+        expect(pressed(page)).to_have_text(shown)
+        expect(page.locator("#comment")).to_have_value(f"note {typed} and more")
+    page.locator("#next").click()
+    at(page, "3 of 3")
+    assert [answer.comment for answer in store.answers(study)] == ["", "note 313 and more"]
+
+
+def test_an_old_tab_leaves_a_newer_answer_alone_until_the_rater_has_seen_it(page, phone, server, store):
+    study = causal_study(store, name="tabs")
+    [rater] = store.invite(study, ["Ann"])
+
+    def first_answer():
+        return store.answers(study)[0].ranks, store.answers(study)[0].comment
+
+    for tab in page, phone:
+        begin(tab, server, rater)
+    comment(phone, "newer")
+    phone.keyboard.type("1\n")
+    at(phone, "2 of 3")
+    comment(page, "older")
+    page.keyboard.type("2\n")
+    expect(page.get_by_role("alert")).to_contain_text("answered in another tab")
+    expect(page.locator("#comment")).to_have_value("newer")
+    assert first_answer() == ([1, 2], "newer")
+
+    phone.keyboard.press("ArrowLeft")  # Now it is the phone that will fall behind.
+    at(phone, "1 of 3")
+    page.get_by_role("button", name="Bring back").click()
+    page.locator("#next").click()
+    at(page, "2 of 3")
+    phone.keyboard.press("ArrowRight")
+    at(phone, "2 of 3")
+    assert first_answer() == ([2, 1], "newer\nolder")
+
+
+def test_a_slow_save_says_so(page, server, store):
+    begin(page, server, store.invite(causal_study(store, name="slow"), ["Ann"])[0])
+    held = []
+    page.route("**/items/0", lambda route: held.append(route))
+    page.keyboard.type("1\n")
+    expect(page.get_by_role("status")).to_contain_text("Saving")
+    held[0].continue_()
+    at(page, "2 of 3")
+    expect(page.locator("#waiting")).to_be_hidden()
+
+
+def test_the_keyboards_mark_stays_on_screen(page, server, store):
+    begin(page, server, store.invite(long_study(store, "keys", 9), ["Ann"])[0])
+    assert not in_view(page, page.locator(".option").last)
+    for key in ["ArrowUp", "ArrowDown", *"123456789", *["ArrowDown"] * 8]:
+        page.keyboard.press(key)
+        assert in_view(page, page.locator(".option.current"))
+
+
+def test_a_phone_leads_to_the_option_that_is_still_unranked(phone, server, store):
+    begin(phone, server, store.invite(long_study(store, "phone", 4), ["Ann"])[0])
+    *others, last = phone.locator(".option").all()
+    for option in others:
+        option.get_by_role("button", name="Rank 1").tap()
+    for button in phone.get_by_role("button", name="1 still to rank"), phone.locator("#next"):
+        phone.evaluate("scrollTo(0, 0)")
+        assert not in_view(phone, last)
+        button.tap(force=True)
+        expect(last).to_be_in_viewport(ratio=1)
+        assert in_view(phone, last)
+    last.get_by_role("button", name="Rank 2").tap()
+    expect(phone.locator("#missing")).to_be_hidden()
+    phone.locator("#next").tap()
+    at(phone, "Finished")
 
 
 def test_regions_are_drawn_where_they_are_and_the_choice_reaches_their_model(phone, server, store):

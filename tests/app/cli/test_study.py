@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 from analysis.errors import CapLensError
 from analysis.readers.pair_labels import read_pair_labels
 from app.cli.study import cli
+from app.workspace.serving import serving
 from app.workspace.studies import study_store
 from tests.analysis.studies.simulation import answer_all, careful, careless, causal_study, rank_study
 from tests.app.workspace.test_study_making import add_toy
@@ -34,20 +35,42 @@ def test_creating_inviting_revoking_closing_and_deleting(workspace, tmp_path):
     run("delete", "first")  # Nobody confirms it.
     assert "Open" in run("list")
     run("delete", "first", "--yes")
-    assert store.studies() == []
+    assert store.studies() == [] and "Deleted" in run("list", "--deleted")
+    with pytest.raises(CapLensError, match="was deleted"):
+        run("links", "first")
+    run("restore", "first")
+    assert renewed in run("links", "first")
+    with pytest.raises(CapLensError, match="no deleted study"):
+        run("erase", "first", "--yes")
+    run("delete", "first", "--yes")
+    run("erase", "first")  # Nobody confirms it.
+    assert store.raters(study)
+    run("erase", "first", "--yes")
+    assert store.deleted() == store.raters(study) == []
+
+
+def test_links_name_the_server_that_runs_or_else_the_last_one(workspace, tmp_path):
+    add_toy(workspace, tmp_path)
+    with serving(workspace, "127.0.0.1", 9001, "http://127.0.0.1:9001"):
+        assert "http://127.0.0.1:9001/rate/" in run(*CREATE, "--items", 2)
+        with serving(workspace, "127.0.0.1", 9002, "https://example.org"):
+            pass
+        assert "http://127.0.0.1:9001/rate/" in run("links", "first")
+    assert "https://example.org/rate/" in run("links", "first")
 
 
 def test_results_are_printed_and_exported_without_excluded_raters(workspace, tmp_path):
     store = study_store(workspace)
     study = rank_study(store, name="first")
     for rater, judge in zip(store.invite(study, ["Ann", "Bo", "Cy"]), [careful, careful, careless], strict=True):
-        answer_all(store, rater, judge)
+        answer_all(store, rater, judge, comment="too\adark" if rater.name == "Bo" else "")
     run("exclude", "first", "Cy")
     printed = run("results", "first", "--out", tmp_path / "out")
     assert "unanimous" in printed and "100 [57, 100]" in printed and "1 rater excluded" in printed
     files = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
     assert files["strengths.pdf"].startswith(b"%PDF") and b"model-top" in files["preferences.svg"]
     assert rb"\textbf{100}" in files["left-right-or-comparable.tex"]
+    assert "too dark" in printed and files["comments.csv"].count(b"dark") == 5
     assert len(files["answers.csv"].splitlines()) == 1 + 3 * 5 * 3
 
 
