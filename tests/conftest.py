@@ -38,16 +38,16 @@ def java():
 @pytest.fixture(scope="session")
 def backbones():
     """The real DETR and SigLIP, downloaded on first use."""
-    from huggingface_hub import hf_hub_download
-
+    from analysis.progress import silent
     from dic_models.regions.detector import DETECTOR
     from dic_models.regions.encoder import ENCODER
+    from dic_models.regions.pretrained import BackboneError
 
     try:
-        for name in (DETECTOR, ENCODER):
-            hf_hub_download(name, "model.safetensors")
-    except Exception as error:
-        unavailable(f"needs the backbones from Hugging Face: {type(error).__name__}")
+        for backbone in (DETECTOR, ENCODER):
+            backbone.download(silent)
+    except BackboneError as error:
+        unavailable(f"needs the backbones from Hugging Face: {error}")
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Features that users bring in place of pictures: bottom-up regions, or a video's clips. They stay on disk."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping, Sequence
@@ -16,6 +17,8 @@ from analysis.readers.ids import clean_id
 from analysis.readers.notes import counted, example
 
 MAX_MEGABYTES = 100  # For one picture or video; a hundred bottom-up regions take 0.8.
+# What a folder may hold, in the order that it is looked for. The official training features end in .tsv.0 and .tsv.1.
+_FOLDERS = (("[!.]*", r"\.npz$"), ("*_att/[!.]*", r"\.npz$"), ("[!.]*", r"\.tsv(\.\d+)?$"), ("[!.]*", r"\.npy$"))
 
 
 @dataclass(frozen=True)
@@ -81,8 +84,8 @@ def open_features(paths: Sequence[Path], cache: Path, progress: Progress = silen
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    for pattern in ("[!.]*.npz", "*_att/[!.]*.npz", "[!.]*.tsv", "[!.]*.tsv.[0-9]*", "[!.]*.npy"):
-        if found := sorted(path.glob(pattern)):
+    for pattern, ending in _FOLDERS:
+        if found := sorted(file for file in path.glob(pattern) if re.search(ending, file.name, re.IGNORECASE)):
             return found
     raise CapLensError(f"{path} holds no .tsv, .npz or .npy file. Give the folder that holds the features.")
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli.options import JsonOption, WorkspaceOption
+from app.cli.options import JsonOption, WorkspaceOption, open_workspace
 from app.cli.terminal import progress_bar, warn
 
 
@@ -28,9 +28,8 @@ def lab(
     from analysis.lab.verdict import verdict, verdict_over_seeds
     from analysis.lab.world import USUAL_STRENGTH, World
     from app.workspace.lab import lab_job, run_path
-    from app.workspace.workspace import Workspace
 
-    home, strengths = Workspace.locate(workspace), sorted(set(strength or [USUAL_STRENGTH]))
+    home, strengths = open_workspace(workspace), sorted(set(strength or [USUAL_STRENGTH]))
     worlds = [World(tie.lower(), share, number) for share in strengths for number in sorted(set(seed or [0]))]
     with progress_bar() as progress:
         for world in worlds:

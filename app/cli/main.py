@@ -1,13 +1,13 @@
 """The list of commands. Each imports what it needs when it runs, so that `--help` is instant."""
 
+import logging
 import sys
 from collections.abc import Iterable
 from pkgutil import resolve_name
 
 import typer
 
-from analysis.errors import CapLensError
-from app.cli.terminal import warn
+from app.cli.terminal import reporting_errors, warn
 
 COMMANDS = {  # Each is a function, or a `Typer` of subcommands.
     "serve": "app.cli.serve:serve",
@@ -15,6 +15,7 @@ COMMANDS = {  # Each is a function, or a `Typer` of subcommands.
     "audit": "app.cli.audit:audit",
     "confounders": "app.cli.confounders:confounders",
     "associations": "app.cli.confounders:associations",
+    "check": "app.cli.check:check",
     "features": "app.cli.train:features",
     "train": "app.cli.train:train",
     "reinforce": "app.cli.train:reinforce",
@@ -34,11 +35,23 @@ def main() -> None:
     arguments = sys.argv[1:]
     if not arguments or (arguments[0].startswith("-") and arguments[0] != "--help"):
         arguments = ["serve", *arguments]
-    try:
+    _show_log()
+    with reporting_errors():
         _program(arguments[:1] if arguments[0] in COMMANDS else COMMANDS)(arguments, prog_name="caplens")
-    except CapLensError as error:
-        warn(f"Error: {error}")
-        sys.exit(1)
+
+
+class _Notes(logging.Handler):
+    """Prints to standard error as it is at that moment, since a progress bar takes it over."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(record.getMessage())
+
+
+def _show_log() -> None:
+    """Models log the device that they run on, and a batch that had to shrink."""
+    log = logging.getLogger("caplens")
+    log.handlers, log.propagate = [_Notes()], False
+    log.setLevel(logging.INFO)
 
 
 def _program(names: Iterable[str]) -> typer.Typer:

@@ -13,7 +13,7 @@ WorkspaceOption = Annotated[
     typer.Option("--workspace", help="The workspace folder. Default: CAPLENS_HOME, else your data folder."),
 ]
 DeviceOption = Annotated[
-    str | None, typer.Option("--device", help="cpu, cuda, cuda:N or mps. Default: the fastest one present.")
+    str | None, typer.Option("--device", help="cpu, cuda, cuda:N or mps. Default: the fastest one that works.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 YesOption = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
@@ -30,4 +30,4 @@ def open_workspace(folder: Path | None) -> "Workspace":
     """The one that `WorkspaceOption` names. It imports pandas, which `--help` must not wait for."""
     from app.workspace.workspace import Workspace
 
-    return Workspace.locate(folder)
+    return Workspace.locate(folder).secured()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.options import DatasetArgument, DeviceOption, JsonOption, WorkspaceOption
+from app.cli.options import DatasetArgument, DeviceOption, JsonOption, WorkspaceOption, open_workspace
 from app.cli.terminal import progress_bar, warn
 
 if TYPE_CHECKING:
@@ -142,9 +142,8 @@ def justify(
 def _bench(folder: Path | None, dataset: str, device: str | None) -> Iterator["Bench"]:
     from app.workspace.sources import open_dataset
     from app.workspace.tasks.bench import Bench
-    from app.workspace.workspace import Workspace
 
-    home = Workspace.locate(folder)
+    home = open_workspace(folder)
     with progress_bar() as progress:
         yield Bench(home, open_dataset(home, dataset, warn), device, progress, warn)
 

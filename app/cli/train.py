@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from analysis.progress import silent
-from app.cli.options import DatasetArgument, DeviceOption, WorkspaceOption
+from app.cli.options import DatasetArgument, DeviceOption, WorkspaceOption, open_workspace
 from app.cli.terminal import progress_bar, warn
 
 if TYPE_CHECKING:
@@ -122,12 +122,11 @@ def opened(workspace: Path | None, dataset: str, features: list[Path] | None, de
     """The dataset for this process. Only the first of several reports to the user."""
     from app.workspace.sources import open_dataset
     from app.workspace.splits import Splits
-    from app.workspace.workspace import Workspace
     from dic_models.device import choose_device
     from dic_models.processes import launched
 
     with launched(choose_device(device)) as processes:
-        home, leads = Workspace.locate(workspace), processes.leads
+        home, leads = open_workspace(workspace), processes.leads
         images = open_dataset(home, dataset, warn if leads else lambda note: None)
         with progress_bar() if leads else nullcontext(silent) as progress:
             yield Splits(home, images, features or [], processes, progress)

@@ -48,7 +48,10 @@ class EventLab:
         progress: Progress,
         warn: Callable[[str], None],
     ) -> "EventLab":
-        workspace, name = Workspace.locate(folder), labels.name if labels else "CapLens's model-labelled pairs"
+        workspace, name = (
+            Workspace.locate(folder).secured(),
+            labels.name if labels else "CapLens's model-labelled pairs",
+        )
         pairs = read_pair_labels(labels or BUNDLED_LABELS)
         return cls(workspace, open_dataset(workspace, dataset, warn), pairs, name, device, progress)
 

@@ -1,6 +1,7 @@
 """A dataset's splits with their regions, from its pictures or from features that the user brings."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -53,9 +54,17 @@ class Splits:
         if self._given:
             return RegionStore.given(images, self._given)
         extractor = load_extractor(self.workspace, str(self.processes.device))
+        if annotated and images.objects is not None and self.processes.leads:
+            _note_missing_boxes(images.pictured, images.objects["image_id"])
         if self.processes.count > 1:
             RegionStore.extract(
                 images.subset(self.processes.share(images.pictured)), extractor, annotated, self.progress
             )
             self.processes.wait()
         return RegionStore.extract(images, extractor, annotated, self.progress)
+
+
+def _note_missing_boxes(pictured: Sequence[str], boxed: Iterable[str]) -> None:
+    if bare := set(pictured).difference(boxed):
+        note = f"{len(bare):,} of {len(pictured):,} pictures have no annotated box, so the detector finds theirs."
+        logging.getLogger("caplens").info(note)

@@ -60,8 +60,6 @@ def plan(splits: Splits, recipe: Recipe, variant_name: str, seed: int) -> Card:
     variant, preset = variant_named(variant_name), preset_named(recipe.preset)
     training = _resampled(splits.usable("train"), variant)
     splits.usable("val")
-    if splits.training_boxes(recipe.detect) == "annotated" and training.objects is not None and training.objects.empty:
-        raise CapLensError(f"{training.name} has boxes, but none for its training pictures. Give --detect.")
     if variant.uses("Z", "C") and not recipe.conceptnet and (preset == PRESETS["paper"] or variant.triples != 1):
         raise CapLensError(
             f"{variant_name} with the {recipe.preset} preset needs --conceptnet: the bundled triples are a fifth of "

@@ -42,6 +42,18 @@ class AttentionOnAttention(nn.Module):
         self.mlp = nn.Linear(width, width)
         self.information = nn.Linear(2 * width, width)
         self.gate = nn.Linear(2 * width, width)
+        self._pass_regions_through(width)
+
+    @torch.no_grad()
+    def _pass_regions_through(self, width: int) -> None:
+        """Start the four layers between a region and the output at the identity.
+
+        Started at random, they leave the picture some 40 times weaker than in top-down attention, and the decoder
+        learns to do without it.
+        """
+        for layer in (self.value, self.combine, self.mlp):
+            nn.init.eye_(layer.weight)
+        nn.init.eye_(self.information.weight[:, width:]).mul_(2)  # The gate starts half open.
 
     def prepare(self, regions: Embedded) -> tuple[Tensor, Tensor]:
         return self._by_head(self.key(regions)), self._by_head(self.value(regions))

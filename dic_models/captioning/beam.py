@@ -5,25 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Float
 from torch import Tensor
 
 from dic_models.captioning.config import Dictionary
 from dic_models.captioning.decoder import Decoder, Step
-from dic_models.captioning.packed import for_decoding
-from dic_models.captioning.vocabulary import (
-    END,
-    FUNCTION_WORDS,
-    LEADING_WORDS,
-    MAX_WORDS,
-    MODIFIERS,
-    UNKNOWN,
-    Vocabulary,
-)
+from dic_models.captioning.grammar import Grammar
+from dic_models.captioning.vocabulary import END, MAX_WORDS, Vocabulary
 from dic_models.regions.batch import RegionBatch
+from dic_models.regions.regions import Regions
 from dic_models.regions.store import RegionStore
+from dic_models.sharing import BatchSize, device_work
 
-SEARCH_VERSION = 1  # Keys cached captions. Raise it with any change to what the search writes.
+SEARCH_VERSION = 2  # Keys cached captions. Raise it with any change to what the search writes.
 BEAM_WIDTH = 5
 BATCH = 32
 WORD_BONUS = 0.75  # Added to a caption's log-probability for each word; without it the shortest caption wins.
@@ -38,52 +32,25 @@ class Decoded:
     drawn: dict[Dictionary, Float[np.ndarray, "word entry"]]
 
 
-class Grammar:
-    """Which words may come next: no unknown word, no content word twice, and no end after "with a"."""
-
-    def __init__(self, vocabulary: Vocabulary, device: torch.device) -> None:
-        def among(listed: frozenset[str]) -> Tensor:
-            return torch.tensor([word in listed for word in vocabulary.words], device=device)
-
-        self.leading, self.function, self.modifier = map(among, (LEADING_WORDS, FUNCTION_WORDS, MODIFIERS))
-        self.closing = among(FUNCTION_WORDS | {vocabulary.words[END]})
-        other_number = [
-            vocabulary.index.get(word[:-1] if word.endswith("s") else f"{word}s", number)
-            for number, word in enumerate(vocabulary.words)
-        ]
-        self.other_number = torch.tensor(other_number, device=device)
-
-    def restrict(self, scores: Float[Tensor, "row word"], said: Int[Tensor, "row position"]) -> Tensor:
-        """`scores`, with minus infinity for what may not follow `said`."""
-        last, content = said[:, -1:], said.masked_fill(self.function[said], UNKNOWN)
-        used = torch.cat([content, self.other_number[content]], dim=1)
-        once, too_soon = used.masked_fill(self.modifier[used], UNKNOWN), content[:, -2:]  # No "white and white".
-        scores = scores.scatter(1, torch.cat([once, too_soon, last], dim=1), -torch.inf)
-        scores[:, UNKNOWN] = -torch.inf
-        scores[:, END].masked_fill_(self.leading[last].all(1), -torch.inf)  # Also true of no word at all.
-        if said.shape[1] == MAX_WORDS - 1:
-            scores[:, self.leading | self.modifier] = -torch.inf
-        earlier = torch.cat([said[:, :-1], self.other_number[said[:, :-1]]], dim=1)
-        if (echoes := (self.modifier[earlier] & (earlier == last)).any(1, keepdim=True)).any():
-            scores.masked_fill_(echoes & self.closing, -torch.inf)
-        return scores
-
-
 class BeamSearch:
     """Decodes with weights that no longer change, so the dictionaries are computed once."""
 
+    @device_work()
     @torch.no_grad()
     def __init__(self, decoder: Decoder, vocabulary: Vocabulary, width: int = BEAM_WIDTH) -> None:
-        self.decoder, self.vocabulary, self.width = for_decoding(decoder.eval()), vocabulary, width
+        self.decoder, self.vocabulary, self.width = decoder.eval(), vocabulary, width
         self.grammar = Grammar(vocabulary, decoder.word_bias.device)
         self.entries = self.decoder.entries()
+        self._batches = BatchSize(BATCH)
 
     def captions(self, store: RegionStore, ids: Sequence[str]) -> dict[str, str]:
         found = []
         for start in range(0, len(ids), BATCH):
-            batch = RegionBatch.of(store.load(ids[start : start + BATCH]), self.decoder.word_bias.device)
-            found += [" ".join(decoded.words) for decoded in self(batch)]
+            found += [" ".join(decoded.words) for decoded in self.decode(store.load(ids[start : start + BATCH]))]
         return dict(zip(ids, found, strict=True))
+
+    def decode(self, pictures: Sequence[Regions]) -> list[Decoded]:
+        return self._batches.map(lambda some: self(RegionBatch.of(some, self.decoder.word_bias.device)), pictures)
 
     @torch.inference_mode()
     def __call__(self, batch: RegionBatch) -> list[Decoded]:

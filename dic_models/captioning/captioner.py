@@ -9,12 +9,13 @@ from pathlib import Path
 import torch
 
 from analysis.data.pictures import Picture
-from dic_models.captioning.beam import BATCH, SEARCH_VERSION, BeamSearch, Decoded
+from dic_models.captioning.beam import SEARCH_VERSION, BeamSearch, Decoded
 from dic_models.captioning.card import Card
 from dic_models.captioning.decoder import Decoder
 from dic_models.regions.batch import RegionBatch
 from dic_models.regions.extractor import Extractor
 from dic_models.regions.regions import Regions
+from dic_models.sharing import device_work
 from dic_models.storage import WEIGHTS, read_weights, require_extractor
 
 
@@ -29,6 +30,7 @@ class Description(Decoded):
         return " ".join(self.words)
 
 
+@device_work()
 def load_decoder(folder: Path, card: Card, device: torch.device) -> Decoder:
     decoder = Decoder(card.variant, card.sizes, card.vocabulary)
     read_weights(folder, decoder)
@@ -68,12 +70,13 @@ class RegionCaptioner:
         return self.describe_regions(self.extractor(pictures))
 
     def describe_regions(self, pictures: Sequence[Regions]) -> list[Description]:
-        decoded = []
-        for start in range(0, len(pictures), BATCH):
-            decoded += self._search(self.batch(pictures[start : start + BATCH]))
+        decoded = self._search.decode(self._checked(pictures))
         return [Description(**vars(found), regions=regions) for found, regions in zip(decoded, pictures, strict=True)]
 
     def batch(self, pictures: Sequence[Regions]) -> RegionBatch:
+        return RegionBatch.of(self._checked(pictures), self.extractor.device)
+
+    def _checked(self, pictures: Sequence[Regions]) -> Sequence[Regions]:
         for regions in pictures:
             require_extractor(self.folder, self.card.extractor, regions.extractor)
-        return RegionBatch.of(pictures, self.extractor.device)
+        return pictures

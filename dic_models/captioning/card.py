@@ -1,15 +1,15 @@
 """The JSON half of a checkpoint: all that is needed to rebuild the decoder, and how it was trained."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from dic_models.captioning.config import Schedule, SelfCritical, Sizes, Variant
 from dic_models.captioning.vocabulary import Vocabulary
 from dic_models.storage import Settings, read_settings
 
-VERSION = 2  # Version 1 lacks only fields that have a default.
+VERSION = 3
 
 
 class Epoch(BaseModel):
@@ -27,6 +27,14 @@ class Card(Settings):
     training_boxes: Literal["annotated", "detected", "given"]
     history: list[Epoch] = Field(default_factory=list)
     vocabulary: Vocabulary
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, stored: Any) -> Any:
+        """Versions 1 and 2 have plain dictionaries. Version 1 also lacks fields that have a default."""
+        if stored.get("version", VERSION) < 3 and isinstance(stored.get("sizes"), dict):
+            return stored | {"sizes": stored["sizes"] | {"standardised_dictionaries": False}}
+        return stored
 
     @classmethod
     def read(cls, folder: Path) -> "Card":

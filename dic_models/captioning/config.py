@@ -65,6 +65,7 @@ class Sizes:
     separate_queries: bool = False  # An LSTM for the attention and one for each dictionary, or one for them all.
     visual_atoms: int = 512
     dropout: float = 0.25
+    standardised_dictionaries: bool = True  # See `Dictionaries`. False in checkpoints of versions 1 and 2.
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class Preset(NamedTuple):
 
 
 PRESETS = {
-    "small": Preset(Sizes(), Schedule(), SelfCritical(temperature=0.5, hallucination_penalty=0.5)),
+    "small": Preset(Sizes(), Schedule(), SelfCritical(temperature=0.5)),
     "paper": Preset(
         Sizes(width=1000, attention_width=512, separate_queries=True, visual_atoms=10_000, dropout=0.5),
         Schedule(epochs=35, batch_pictures=20, learning_rate=5e-4, decay="steps", weight_decay=0, label_smoothing=0),

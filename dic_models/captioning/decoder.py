@@ -69,7 +69,7 @@ class Decoder(nn.Module):
         self.dropout = nn.Dropout(sizes.dropout)
 
     def entries(self) -> dict[Dictionary, Entries]:
-        return self.dictionaries(self.words.weight)
+        return self.dictionaries(self.words.weight, self.regions)
 
     def encode(self, batch: RegionBatch) -> Memory:
         regions = self.dropout(self.regions(batch))
@@ -93,7 +93,7 @@ class Decoder(nn.Module):
             query = h[number % len(h)]
             if name == "Z":
                 query = self.triple_query(torch.cat([attended, query], dim=-1))
-            vector, drawn[name] = expectation(entries[name], query)
+            vector, drawn[name] = expectation(entries[name], self.dictionaries.scale(query))
             expected.append(vector)
         joined = torch.cat([attended, *expected, *h], dim=-1)
         if self.recurrent_g:

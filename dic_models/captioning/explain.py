@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pad_packed_sequence
 from dic_models.captioning.captioner import Description, RegionCaptioner
 from dic_models.regions.batch import RegionBatch
 from dic_models.regions.regions import Regions
+from dic_models.sharing import device_work
 
 GRADIENT_STEPS = 48
 
@@ -23,6 +24,7 @@ def next_word_scores(
     return pad_packed_sequence(logits, batch_first=True)[0].log_softmax(-1)
 
 
+@device_work()
 def region_gradients(
     captioner: RegionCaptioner, description: Description, position: int
 ) -> Float[np.ndarray, "region"]:
@@ -61,6 +63,7 @@ def entries_drawn_on(
     }
 
 
+@device_work()
 def word_probabilities(
     captioner: RegionCaptioner, versions: Sequence[Regions], caption: Sequence[str], forms: Sequence[str]
 ) -> list[float]:

@@ -5,8 +5,8 @@ from jaxtyping import Bool
 from torch import Tensor
 from torch.nn.utils.rnn import PackedSequence
 
-from dic_models.captioning.beam import Grammar
 from dic_models.captioning.decoder import Decoder
+from dic_models.captioning.grammar import Grammar
 from dic_models.captioning.vocabulary import END, MAX_WORDS
 from dic_models.regions.batch import RegionBatch
 

@@ -21,6 +21,7 @@ from dic_models.events.matcher import EventMatcher
 from dic_models.events.sentences import SentenceMatcher
 from dic_models.regions.batch import RegionBatch
 from dic_models.regions.regions import Regions
+from dic_models.sharing import device_work
 from dic_models.storage import read_weights, require_extractor, write_settings, write_weights
 
 ESTIMATES = ("p_observed", "p_intervened")  # f_a and f_i.
@@ -43,6 +44,7 @@ class EventScorers:
         return (SentenceScorers if card.words else EventScorers)(card, matchers.eval())
 
     @classmethod
+    @device_work()
     def load(cls, folder: Path, extractor: str, device: torch.device) -> "EventScorers":
         card = EventCard.read(folder)
         require_extractor(folder, card.extractor, extractor)
@@ -71,6 +73,7 @@ class EventScorers:
     def actions_of(self, events: Sequence[str]) -> list[str]:
         return list(events)
 
+    @device_work()
     @torch.no_grad()
     def probabilities(self, estimate: str, views: Sequence[Regions]) -> Float[np.ndarray, "view event"]:
         """A softmax of the matching scores over all the events."""
@@ -130,10 +133,12 @@ class SentenceScorers(EventScorers):
     def actions_of(self, events: Sequence[str]) -> list[str]:
         return first_actions(events)
 
+    @device_work()
     @torch.no_grad()
     def probabilities(self, estimate: str, views: Sequence[Regions]) -> Float[np.ndarray, "view event"]:
         return self._matcher(estimate).scores(views).cpu().double().softmax(-1).numpy()
 
+    @device_work()
     @torch.no_grad()
     def _chances(self, estimate: str, views: Sequence[Regions], events: Sequence[str]) -> np.ndarray:
         """The probability in a line-up of average candidates. Among all of them, it would depend on their number."""

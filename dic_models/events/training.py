@@ -17,6 +17,7 @@ from dic_models.events.scorers import ESTIMATES, EventScorers, new_matcher
 from dic_models.events.sentences import SentenceMatcher
 from dic_models.regions.batch import RegionBatch, RegionEmbedding
 from dic_models.regions.regions import Regions
+from dic_models.sharing import device_work
 from dic_models.training.data import Part
 
 BATCH = 48
@@ -28,6 +29,7 @@ PRETRAINING = 2 / 3  # The share of the steps with the intervention objective. T
 BLANK_MEAN = 0.9
 
 
+@device_work()
 def train_scorers(card: EventCard, training: Part, device: torch.device, progress: Progress = silent) -> EventScorers:
     numbers = {event: number for number, event in enumerate(card.events)}
     named = sentences_by_image(training.dataset) if card.words else events_by_image(training.dataset, card.events)

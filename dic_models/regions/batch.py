@@ -50,5 +50,13 @@ class RegionEmbedding(nn.Module):
     def forward(self, batch: RegionBatch) -> Float[Tensor, "picture region width"]:
         areas = (batch.boxes[..., 2:] - batch.boxes[..., :2]).prod(-1, keepdim=True)
         geometry = torch.cat([batch.boxes, areas], dim=-1) * 4 - 2
-        standard = self.dropout((batch.features - self.mean) / self.spread)
-        return self.norm(torch.relu(self.features(standard) + self.geometry(geometry)))
+        return self.embed(self.dropout(self.standardise(batch.features)), self.geometry(geometry))
+
+    def standardise(self, features: Float[Tensor, "*region feature"]) -> Float[Tensor, "*region feature"]:
+        return (features - self.mean) / self.spread
+
+    def embed(
+        self, standard: Float[Tensor, "*region feature"], place: Tensor | float = 0.0
+    ) -> Float[Tensor, "*region width"]:
+        """Embed standardised features. `place` is their boxes' embedding, if they have boxes."""
+        return self.norm(torch.relu(self.features(standard) + place))

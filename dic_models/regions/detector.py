@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import torch
 from jaxtyping import Float
@@ -11,9 +13,15 @@ from torch import Tensor
 from analysis.data.objects import Objects
 from analysis.progress import Progress
 from dic_models.device import mixed_precision
-from dic_models.regions.pretrained import pixels, pretrained
+from dic_models.regions.pretrained import Backbone, pattern, pixels
+from dic_models.sharing import device_work
 
-DETECTOR = "facebook/detr-resnet-50"
+DETECTOR = Backbone(
+    "facebook/detr-resnet-50",
+    revision="1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+    variable="CAPLENS_DETECTOR",
+    signature=(5.534, 2.492, 0.952, -4.407, -0.971, 0.402, 0.949, -0.785, 4.938, 4.699, 7.603, 6.982),
+)
 LONG_SIDE = 512
 MIN_SCORE = 0.7
 IMAGENET_MEAN = torch.tensor([0.485, 0.456, 0.406])[:, None, None]
@@ -39,27 +47,42 @@ _TIMM_NAMES = {
 }
 
 
-class Detector:
-    def __init__(self, device: torch.device, progress: Progress) -> None:
-        from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
+def _read(folder: Path) -> Any:
+    from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
-        with pretrained(DETECTOR, "CAPLENS_DETECTOR", progress) as source:
-            config = DetrConfig.from_pretrained(source)
-            config.backbone_config = ResNetConfig(out_features=["stage4"])
-            model, report = DetrForObjectDetection.from_pretrained(
-                source, config=config, key_mapping=_TIMM_NAMES, use_safetensors=True, output_loading_info=True
-            )
-            if report["missing_keys"]:
-                raise KeyError(report["missing_keys"])
+    config = DetrConfig.from_pretrained(folder)
+    config.backbone_config = ResNetConfig(out_features=["stage4"])
+    return DetrForObjectDetection.from_pretrained(folder, config=config, key_mapping=_TIMM_NAMES, use_safetensors=True)
+
+
+def _sign(model: Any) -> Tensor:
+    output = model(pixel_values=pattern(96))
+    logits = output.logits[0].mean(0)
+    return torch.cat([(logits - logits.mean())[1:9], 10 * output.pred_boxes[0].mean(0)])
+
+
+class Detector:
+    @device_work()
+    def __init__(self, model: Any, device: torch.device) -> None:
         self.model = model.eval().to(device, memory_format=torch.channels_last)
         self.device = device
+
+    @classmethod
+    def load(cls, device: torch.device, progress: Progress) -> "Detector":
+        return cls(DETECTOR.load(_read, _sign, progress), device)
+
+    @staticmethod
+    def untrained() -> Any:
+        """A network of the same shape with random weights, which needs no download."""
+        from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
+
+        return DetrForObjectDetection(DetrConfig(backbone_config=ResNetConfig(out_features=["stage4"]), num_labels=91))
 
     @staticmethod
     def prepare(image: Image.Image) -> Float[Tensor, "3 height width"]:
         width, height = (max(32, round(side * LONG_SIDE / max(image.size))) for side in image.size)
         return (pixels(image, (width, height), Image.Resampling.BILINEAR) - IMAGENET_MEAN) / IMAGENET_STD
 
-    @torch.no_grad()
     def __call__(self, images: Sequence[Image.Image]) -> list[Objects]:
         """Each picture's objects, the surest first.
 
@@ -71,12 +94,17 @@ class Detector:
             by_shape[tensor.shape].append(row)
         found = {}
         for rows in by_shape.values():
-            batch = torch.stack([inputs[row] for row in rows]).to(self.device, memory_format=torch.channels_last)
-            with mixed_precision(self.device):
-                output = self.model(pixel_values=batch)
-            for row, logits, boxes in zip(rows, output.logits, output.pred_boxes, strict=True):
-                found[row] = self._objects(logits.float().cpu(), boxes.float().cpu())
+            predicted = self.predict(torch.stack([inputs[row] for row in rows]))
+            for row, logits, boxes in zip(rows, *predicted, strict=True):
+                found[row] = self._objects(logits, boxes)
         return [found[row] for row in range(len(images))]
+
+    @torch.no_grad()
+    def predict(self, batch: Float[Tensor, "picture 3 height width"]) -> tuple[Tensor, Tensor]:
+        """Every query's logits and centred box, on the CPU."""
+        with mixed_precision(self.device):
+            output = self.model(pixel_values=batch.to(self.device, memory_format=torch.channels_last))
+        return output.logits.float().cpu(), output.pred_boxes.float().cpu()
 
     def _objects(self, logits: Float[Tensor, "query label"], centred: Float[Tensor, "query 4"]) -> Objects:
         scores, labels = logits.softmax(-1)[:, :-1].max(-1)  # The last class is "no object".

@@ -16,9 +16,11 @@ from analysis.progress import Progress, silent
 from dic_models.regions.detector import Detector
 from dic_models.regions.encoder import Encoder
 from dic_models.regions.regions import WHOLE_PICTURE, Regions
+from dic_models.sharing import BatchSize
 
 MAX_OBJECTS = 20
 BATCH = 8
+VERIFIED = "verified"  # The cache's folder. Entries beside it are from backbones whose weights were never checked.
 
 
 class Extractor:
@@ -31,18 +33,19 @@ class Extractor:
     identity = "detr-resnet-50+siglip-base-patch16-224/1"
 
     def __init__(self, cache: Path, device: torch.device) -> None:
-        self.cache = cache / self.identity
+        self.cache = cache / VERIFIED / self.identity
         self.device = device
         self._running = threading.Lock()  # The dashboard shares one extractor between its users' threads.
+        self._batches = BatchSize(BATCH)
         self._detector: Detector | None = None
         self._encoder: Encoder | None = None
 
     def detector(self, progress: Progress = silent) -> Detector:
-        self._detector = self._detector or Detector(self.device, progress)
+        self._detector = self._detector or Detector.load(self.device, progress)
         return self._detector
 
     def encoder(self, progress: Progress = silent) -> Encoder:
-        self._encoder = self._encoder or Encoder(self.device, progress)
+        self._encoder = self._encoder or Encoder.load(self.device, progress)
         return self._encoder
 
     def __call__(self, pictures: Sequence[Picture], progress: Progress = silent) -> list[Regions]:
@@ -71,12 +74,12 @@ class Extractor:
         return self.cache / picture.digest[:2] / f"{picture.digest}-{boxes}.safetensors"
 
     def _extract(self, pictures: Sequence[Picture], progress: Progress) -> list[Regions]:
-        images = [picture.image for picture in pictures]
         unlabelled = [picture.image for picture in pictures if picture.objects is None]
-        detected = iter(self.detector(progress)(unlabelled) if unlabelled else [])
+        detected = iter(self._batches.map(self.detector(progress), unlabelled) if unlabelled else [])
         objects = [_largest(next(detected) if picture.objects is None else picture.objects) for picture in pictures]
         boxes = [np.vstack([[0, 0, 1, 1], found.boxes]).astype(np.float32) for found in objects]
-        features = self.encoder(progress)(images, boxes)
+        boxed = [(picture.image, own) for picture, own in zip(pictures, boxes, strict=True)]
+        features = self._batches.map(self.encoder(progress), boxed)
         return [
             Regions(boxes[row], (WHOLE_PICTURE, *objects[row].labels), features[row], self.identity)
             for row in range(len(pictures))

@@ -1,12 +1,13 @@
 """A whole dataset's regions, read from disk a batch at a time so that memory does not grow with it."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from analysis.data.dataset import Dataset
+from analysis.data.pictures import Picture
 from analysis.progress import Progress, silent
 from analysis.readers.features import FeatureFiles
 from dic_models.regions.extractor import BATCH, Extractor
@@ -26,10 +27,10 @@ class RegionStore:
     def extract(
         cls, dataset: Dataset, extractor: Extractor, annotated: bool = False, progress: Progress = silent
     ) -> "RegionStore":
-        """Extract what the cache lacks. `annotated` takes the dataset's boxes, where it has them, for a detector's."""
+        """Extract what the cache lacks. With `annotated`, the detector runs only on pictures that have no box."""
         ids, files = dataset.pictured, {}
         for start in range(0, len(ids), BATCH):
-            pictures = {image_id: dataset.picture(image_id, annotated) for image_id in ids[start : start + BATCH]}
+            pictures = {image_id: _picture(dataset, image_id, annotated) for image_id in ids[start : start + BATCH]}
             extractor(list(pictures.values()), progress)
             files.update({image_id: extractor.path(picture) for image_id, picture in pictures.items()})
             progress("Extracting regions", len(files), len(ids))
@@ -54,3 +55,9 @@ class RegionStore:
 
     def load(self, image_ids: Iterable[str]) -> list[Regions]:
         return [self.read(image_id) for image_id in image_ids]
+
+
+def _picture(dataset: Dataset, image_id: str, annotated: bool) -> Picture:
+    """A picture with no box may only be missing from the instances file, as train2014's are from val2014's."""
+    picture = dataset.picture(image_id, annotated)
+    return picture if picture.objects else replace(picture, objects=None)

@@ -55,7 +55,7 @@ def fit(
             for group in optimiser.param_groups:
                 group["lr"] = card.learning_rate * group["share"] * min(share / WARM_UP, (1 - share) / (1 - WARM_UP))
             loss.backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 1, foreach=True)
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
             optimiser.step()
             optimiser.zero_grad()
             progress(f"Epoch {epoch + 1} of {card.epochs}", step + 1, batches)

@@ -8,7 +8,6 @@ import torch
 from jaxtyping import Float
 
 from dic_models.captioning.decoder import Decoder
-from dic_models.regions.batch import RegionBatch
 from dic_models.regions.regions import Regions
 
 VECTORS_PER_ATOM = 10
@@ -16,13 +15,13 @@ VECTORS_PER_ATOM = 10
 
 @torch.no_grad()
 def initialise(decoder: Decoder, sample: Sequence[Regions], seed: int) -> None:
-    batch = RegionBatch.of(sample, decoder.word_bias.device)
-    decoder.regions.calibrate(batch.features[batch.present])
+    features = torch.tensor(np.vstack([regions.features for regions in sample]), dtype=torch.float32)
+    features = features.to(decoder.word_bias.device)
+    decoder.regions.calibrate(features)
     if decoder.dictionaries.variant.uses("X"):
         visual = decoder.dictionaries.visual
-        embedded = decoder.eval().regions(batch)[batch.present].cpu().numpy()
-        atoms = learn_dictionary(embedded, len(visual), seed)
-        visual.copy_(torch.from_numpy(atoms) * visual.shape[1] ** 0.25)  # So that EXPT starts neither flat nor fixed.
+        atoms = learn_dictionary(decoder.regions.standardise(features).cpu().numpy(), len(visual), seed)
+        visual.copy_(torch.from_numpy(atoms) * visual.shape[1] ** 0.5)  # As long as a standardised feature.
 
 
 def learn_dictionary(vectors: Float[np.ndarray, "vector width"], atoms: int, seed: int) -> np.ndarray:
@@ -40,6 +39,7 @@ def learn_dictionary(vectors: Float[np.ndarray, "vector width"], atoms: int, see
         max_iter=1,
         batch_size=max(256, atoms // 2),  # Each batch rewrites every atom, at a cost that grows with their square.
         fit_algorithm="cd",
+        positive_code=True,  # Or an atom could be the opposite of the regions that it stands for.
         transform_max_iter=20,
         dict_init=start,
         random_state=seed,

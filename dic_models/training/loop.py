@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from dic_models.captioning.beam import BeamSearch
 from dic_models.captioning.card import VERSION, Card, Epoch
 from dic_models.captioning.decoder import Decoder
 from dic_models.processes import Processes
+from dic_models.sharing import device_work
 from dic_models.storage import SETTINGS, read_weights, write_settings, write_weights
 from dic_models.training.data import Part
 from dic_models.training.initialise import initialise
@@ -29,6 +31,8 @@ _SETTINGS = {
     "training_boxes": "kind of boxes (--detect)",
     "training_pictures": "set of training pictures",
 }
+_LESS_MEMORY = "Close other programs that use it, or choose a smaller --preset. Finished epochs are kept."
+_MORE_PROCESSES = "Run it again with more processes, which share each batch, or with fewer --batch-pictures."
 
 
 def train(
@@ -44,6 +48,19 @@ def train(
 
     A self-critical card goes on from the checkpoint in `start`, and has that one's history.
     """
+    with device_work(_LESS_MEMORY if processes.count == 1 else _MORE_PROCESSES):
+        yield from _epochs(card_to_resume(card, folder), training, validation, folder, processes, progress, start)
+
+
+def _epochs(
+    card: Card,
+    training: Part,
+    validation: Part,
+    folder: Path,
+    processes: Processes,
+    progress: Progress,
+    start: Path | None,
+) -> Iterator[Epoch]:
     finished = check_folder(card, folder)
     processes.wait()  # No process writes until all have looked.
     if finished:
@@ -84,11 +101,19 @@ def train(
     processes.wait()
 
 
+def card_to_resume(card: Card, folder: Path) -> Card:
+    """The card with the kind of dictionaries that the run in `folder` began with, which no option chooses."""
+    if not (folder / SETTINGS).exists():
+        return card
+    standardised = Card.read(folder).sizes.standardised_dictionaries
+    return card.model_copy(update={"sizes": replace(card.sizes, standardised_dictionaries=standardised)})
+
+
 def check_folder(card: Card, folder: Path) -> bool:
     """Refuse a folder that holds another run, and say whether it holds this one, finished."""
     if not (folder / SETTINGS).exists():
         return False
-    stored = Card.read(folder)
+    card, stored = card_to_resume(card, folder), Card.read(folder)
     changed = [name for name, value in card if name not in ("history", "version") and value != getattr(stored, name)]
     if changed:
         raise CapLensError(

@@ -10,9 +10,9 @@ from torch.nn.utils.rnn import PackedSequence, pad_packed_sequence
 
 from analysis.data.dataset import Dataset
 from analysis.metrics.reward import Reward
-from dic_models.captioning.beam import Grammar
 from dic_models.captioning.config import Schedule, SelfCritical
 from dic_models.captioning.decoder import Decoder
+from dic_models.captioning.grammar import Grammar
 from dic_models.captioning.sampling import forbidden, sample
 from dic_models.captioning.vocabulary import Vocabulary, split_words
 from dic_models.regions.batch import RegionBatch

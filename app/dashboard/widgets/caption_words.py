@@ -27,7 +27,7 @@ def show_caption_words(
 
 @st.cache_resource(show_spinner=False)
 def _component() -> Callable[..., object]:
-    script, style = ((ASSETS / f"theme/caption_words.{suffix}").read_text() for suffix in ("js", "css"))
+    script, style = ((ASSETS / f"theme/caption_words.{suffix}").read_text("utf-8") for suffix in ("js", "css"))
     return st.components.v2.component(
         "caption_words", html='<p class="caption-words"></p>', js=script, css=style, isolate_styles=False
     )
