@@ -147,7 +147,7 @@ def results(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Print the results so far."""
-    from analysis.files import write_whole
+    from analysis.export.formats import write_files
     from analysis.studies.export import all_files, as_text
     from analysis.studies.results import Results
     from app.workspace.studies import study_styles
@@ -156,8 +156,7 @@ def results(
     found = Results.of(store, store.study(name))
     styles = study_styles(open_workspace(workspace), found.study)
     if out:  # Before printing, which a pipe into `head` or a pager can cut short.
-        for file, make in all_files(found, styles).items():
-            write_whole(out / file, make())
+        write_files(out, all_files(found, styles))
         warn(f"Wrote the charts, tables and answers to {out}.")
     print(as_text(found, styles))
 

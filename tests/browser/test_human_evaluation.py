@@ -1,5 +1,6 @@
 """The analyst's page."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ from playwright.sync_api import expect
 from analysis.studies.items import rank_item
 from app.workspace.studies import study_store
 from app.workspace.workspace import Workspace
-from tests.analysis.studies.simulation import HOSTILE, answer_all, causal_study, create
+from tests.analysis.studies.simulation import HOSTILE, answer_all, causal_study, create, rank_study
 from tests.app.workspace.test_study_making import add_toy
 from tests.browser.server import Server
 
@@ -40,7 +41,7 @@ def sees(page, text):
 
 def test_a_study_from_a_browse_filter_to_its_results(page, server, store):
     page.goto(f"{server.url}/browse?dataset=toy&models=right&models=biased&concept=horse")
-    press(page, "Study these pictures")
+    page.get_by_role("link", name="Study these pictures").click()
     sees(page, "3. Raters")
     sees(page, "12 images of toy")
     page.get_by_text("Judge attended regions", exact=True).click()
@@ -83,10 +84,110 @@ def test_a_study_from_a_browse_filter_to_its_results(page, server, store):
     sees(page, "Closed, with 42 answers; 3 of 20 raters finished")
     first = store.raters(study)[0]
     assert (first.token, first.excluded, store.study("riders").closed) == (None, False, True)
-    press(page, "Delete")
-    press(page, "Yes, delete")
-    expect(page.get_by_text("on 12 pictures of toy")).to_be_hidden()
-    assert study.id not in [other.id for other in store.studies()]
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def with_answers(store, name):
+    study = causal_study(store, name=name)
+    for rater in store.invite(study, [f"Ann of {name}", f"Bo of {name}"]):
+        answer_all(store, rater, lambda item: [1, 2])
+    return study
+
+
+def test_a_double_click_deletes_one_study_and_it_can_be_brought_back(page, server, store):
+    older, _ = with_answers(store, "older"), with_answers(store, "newer")
+    studies, answers = store.studies(), store.answers(older)
+    page.goto(f"{server.url}/human_evaluation?study-view=Raters")
+    sees(page, "Ann of newer")
+    choose(page, "Study", "older")
+    sees(page, "Ann of older")
+    page.get_by_role("button", name="Revoke the link").dblclick(delay=100)
+    sees(page, "Make a new link")
+    raters = store.raters(older)
+    assert raters[0].token is None
+    page.get_by_role("button", name="Delete", exact=True).click()
+    page.get_by_role("button", name="Yes, delete").dblclick(delay=100)
+    sees(page, "The study older was deleted")
+    assert store.studies() == [study for study in studies if study != older]
+
+    choose(page, "Study", "newer")
+    sees(page, "Ann of newer")
+    press(page, "Deleted studies")
+    press(page, "older, made")
+    page.get_by_role("button", name="Bring it back").dblclick(delay=100)
+    sees(page, "Ann of older")
+    assert (store.studies(), store.raters(older), store.answers(older)) == (studies, raters, answers)
+
+    page.get_by_label("Add raters, one name").fill("Cy")
+    page.get_by_role("button", name="Add raters").dblclick(delay=100)
+    expect(page.get_by_role("combobox", name="Rater")).to_have_value("Cy")
+    expect(page.get_by_label("Add raters, one name")).to_have_value("")
+    expect(page.get_by_text("two raters named")).to_be_hidden()
+
+
+@pytest.mark.parametrize("button", ["Yes, delete", "Revoke the link", "Exclude their answers", "Close the study"])
+def test_a_tab_whose_study_was_deleted_elsewhere_acts_on_no_other(page, server, store, button):
+    study = with_answers(store, f"stale {button}")
+    page.goto(f"{server.url}/human_evaluation?study-view=Raters")
+    sees(page, f"Ann of {study.name}")
+    if button == "Yes, delete":
+        page.get_by_role("button", name="Delete", exact=True).click()
+    # The page refreshes itself, so the button may be gone by the time that it is pressed.
+    target = page.get_by_role("button", name=button).element_handle()
+    store.delete(study)
+    namesake = with_answers(store, study.name)
+    before = store.studies(), store.raters(namesake)
+    target.evaluate("button => button.click()")
+    sees(page, f"The study {study.name} was deleted")
+    assert (store.studies(), store.raters(namesake)) == before
+
+
+def test_the_link_holds_the_study_through_reload_back_forward_and_for_a_second_visitor(page, browser, server, store):
+    first, second = with_answers(store, "first"), rank_study(store, 14, name="second")
+    page.goto(f"{server.url}/human_evaluation?study-view=Items")
+    sees(page, "Item 12,")
+    page.wait_for_url(re.compile("study=second"))
+    with_answers(store, "third")  # The newest is now another.
+    page.get_by_test_id("stPagination").get_by_text("2", exact=True).click()
+    sees(page, "Item 14,")
+    page.reload()
+    sees(page, "Item 14,")
+    second_link = page.url
+    choose(page, "Study", "first")
+    sees(page, "“horse” and “ride”")
+    view(page, "Raters")
+    choose(page, "Rater", "Bo of first")
+    token = store.rater(first, "Bo of first").token
+    sees(page, token)
+    with browser.new_context() as context:
+        visitor = context.new_page()
+        visitor.goto(page.url)
+        sees(visitor, token)
+    for step, text, name in [
+        (page.go_back, store.rater(first, "Ann of first").token, "first"),
+        (page.go_back, "“horse” and “ride”", "first"),
+        (page.go_back, "Item 14,", "second"),
+        (page.go_forward, "“horse” and “ride”", "first"),
+    ]:
+        step()
+        sees(page, text)
+        expect(page.get_by_role("combobox", name="Study")).to_have_value(name)
+
+    store.delete(second)
+    rank_study(store, 14, name="second")
+    page.goto(second_link)
+    sees(page, "The study second was deleted")
+    press(page, "Erase for good")
+    press(page, "Yes, erase")
+    sees(page, "Item 12,")
+    page.go_back()
+    sees(page, "This link asks for the study “second”")
+    expect(page.get_by_text("Rank captions")).to_be_hidden()
+    assert store.items(second) == []
 
 
 def test_a_number_that_is_out_of_range_or_missing_makes_no_study(page, server, store):
@@ -108,7 +209,7 @@ def test_a_number_that_is_out_of_range_or_missing_makes_no_study(page, server, s
         field.fill(good)
         field.press("Enter")
         expect(page.get_by_text("No study was made")).to_be_hidden()
-    press(page, "Create the study")
+    page.get_by_role("button", name="Create the study").dblclick(delay=100)
     sees(page, "on 7 pictures of toy")
     sees(page, "plus 1 attention check")
     study = store.study("numbers")

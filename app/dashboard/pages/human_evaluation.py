@@ -1,5 +1,6 @@
 """Human evaluation: make a blind study, hand out its links, and watch the answers arrive."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import streamlit as st
@@ -9,11 +10,22 @@ from analysis.studies.results import Results
 from analysis.studies.store import Store
 from analysis.studies.study import Study
 from analysis.studies.summary import design_summary, progress_summary
-from app.dashboard.session import Session, keep_picture
+from app.dashboard import address
+from app.dashboard.session import Session
+from app.dashboard.widgets.choices import UNLABELLED, choose_one, switched_on
 from app.dashboard.widgets.jobs import watch
-from app.dashboard.widgets.study_form import AWAITED, NEW, study_form
+from app.dashboard.widgets.study_choice import (
+    FORM_CLOSED,
+    NEW,
+    VIEW,
+    choose_deleted,
+    choose_study,
+    linked_study,
+    show_missing,
+)
+from app.dashboard.widgets.study_form import open_awaited, study_form
 from app.dashboard.widgets.study_items import show_items
-from app.dashboard.widgets.study_raters import manage_study, show_raters
+from app.dashboard.widgets.study_raters import manage_study, show_deleted, show_raters
 from app.dashboard.widgets.study_results import show_results
 from app.dashboard.widgets.text import plain
 from app.workspace.studies import study_store, study_styles
@@ -24,28 +36,49 @@ VIEWS = ("Results", "Raters", "Items")
 
 
 def render(session: Session) -> None:
-    keep_picture()
     store, jobs = study_store(session.workspace), unfinished_jobs(session.workspace)
-    study = _choose({study.name: study for study in store.studies()})
+    studies, deleted = store.studies(), store.deleted()
+    open_awaited(studies)
+    study = linked_study(studies, deleted)
+    making = switched_on(NEW)
+    _title_row(studies, deleted, study, making)
     for job in jobs:
         watch(job)
-    if study is None:
+    if making:
         study_form(session)
-        return
+    elif study is None:
+        show_missing()
+    elif study.deleted:
+        show_deleted(store, study)
+    else:
+        _show_study(session, store, study)
+
+
+def _title_row(studies: Sequence[Study], deleted: Sequence[Study], study: Study | None, making: bool) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.title("Human evaluation", anchor=False)
+        if deleted:
+            choose_deleted(deleted, study)
+        if studies and not making:
+            choose_study(studies, study)
+        if not making:
+            _step_button("New study", "add", {NEW: True})
+        elif studies:
+            _step_button("Back to the studies", "arrow_back", FORM_CLOSED)
+
+
+def _step_button(label: str, icon: str, choices: address.Choices) -> None:
+    """These buttons take each other's place. With an action's key, the browser drops a double click's second half."""
+    st.button(label, icon=f":material/{icon}:", key=f"action-{icon}", on_click=address.change, args=[choices])
+
+
+def _show_study(session: Session, store: Store, study: Study) -> None:
     revision = store.revision(study)
-    results = _results(store, study.id, revision, study)
+    results = _results(store, revision, study.model_dump_json())
     styles = study_styles(session.workspace, study)
     st.caption(plain(" ".join([design_summary(study, results.items), *study.design.notes])))
     with st.container(horizontal=True, vertical_alignment="center"):
-        view = st.segmented_control(
-            "View",
-            VIEWS,
-            default=None if "study-view" in st.session_state else VIEWS[0],  # Streamlit warns if it has both.
-            required=True,
-            key="study-view",
-            bind="query-params",
-            label_visibility="collapsed",
-        )
+        view = choose_one("View", VIEWS, VIEW, **UNLABELLED)
         st.markdown(plain(progress_summary(study, results.raters)), width="stretch")
         manage_study(store, study)
     if view == "Raters":
@@ -58,26 +91,9 @@ def render(session: Session) -> None:
     _follow(store, study, revision)
 
 
-def _choose(studies: dict[str, Study]) -> Study | None:
-    """The title's row. None asks for the form."""
-    state = st.session_state
-    if state.get(AWAITED) in studies:
-        state.update({"study": state.pop(AWAITED), NEW: False, "study-view": "Raters"})
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.title("Human evaluation", anchor=False)
-        if not studies:
-            return None
-        if state.get(NEW):
-            st.button("Back to the studies", icon=":material/arrow_back:", on_click=state.update, args=[{NEW: False}])
-            return None
-        name = st.selectbox("Study", studies, key="study", bind="query-params", width=260, label_visibility="collapsed")
-        st.button("New study", icon=":material/add:", on_click=state.update, args=[{NEW: True}])
-    return studies[name]
-
-
 @st.cache_resource(max_entries=8, show_spinner=False)
-def _results(store: Store, study_id: int, revision: str, _study: Study) -> Results:
-    return Results.of(store, _study)
+def _results(store: Store, revision: str, study_json: str) -> Results:
+    return Results.of(store, Study.model_validate_json(study_json))
 
 
 @st.fragment(run_every=REFRESH_SECONDS)

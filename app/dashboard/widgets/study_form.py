@@ -1,5 +1,6 @@
 """The form that makes a study."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,17 +11,21 @@ from analysis.readers.notes import counted
 from analysis.studies.kinds import TASK_TITLES, Choice, Task
 from analysis.studies.plan import MAX_INSTRUCTIONS, Plan
 from analysis.studies.store import MAX_NAME
-from analysis.studies.study import MAX_CHECKS, MAX_ITEMS, MAX_MODELS, MAX_RATERS
+from analysis.studies.study import MAX_CHECKS, MAX_ITEMS, MAX_MODELS, MAX_RATERS, Study
 from analysis.text.wordlists import FAMILIES, load_word_lists
+from app.dashboard import address
+from app.dashboard.actions import action_button
 from app.dashboard.session import Session
+from app.dashboard.widgets.choices import mirror, switched_on
 from app.dashboard.widgets.filters import browsed
 from app.dashboard.widgets.number_field import number_field
+from app.dashboard.widgets.study_choice import NEW, VIEW, WAY, link_choices
 from app.dashboard.widgets.text import plain
 from app.workspace.studies import study_store
 from app.workspace.study_making import make_study, models_to_run, study_job
 
-NEW = "study-new"  # Set while the form is open.
 AWAITED = "study-awaited"  # The name of a study to open as soon as it exists.
+REFUSAL = "study-refusal"  # Why the last press made no study.
 TASKS = {
     Task.RANK: "Order captions by how well they fit the picture. Ties are allowed.",
     Task.REGIONS: "Say whose top two attended regions fit a word better.",
@@ -67,11 +72,40 @@ def study_form(session: Session) -> None:
             about = "Extra items that tell the rater what to choose."
             checks = number_field("Attention checks", 0, MAX_CHECKS, 2, "study-checks", about)
         instructions = st.text_area("Extra instructions (optional)", max_chars=MAX_INSTRUCTIONS)
-    if st.button("Create the study", type="primary", icon=":material/add:"):
+
+    def create() -> str:
         if items is None or seed is None or raters is None or checks is None:
             raise CapLensError("No study was made. Correct the number that is marked above.")
         plan = Plan(name, dataset.name, task, models, items, split=split, seed=seed, **selection)
-        _create(session, replace(plan, raters=raters, checks=checks, instructions=instructions))
+        return _create(session, replace(plan, raters=raters, checks=checks, instructions=instructions))
+
+    def wait_for(made: str) -> None:
+        st.session_state[AWAITED] = made
+
+    def refuse(error: CapLensError) -> None:
+        st.session_state[REFUSAL] = str(error)
+
+    icon = ":material/add:"
+    action_button("Create the study", session.dataset_key, create, wait_for, refuse, _slow_button, icon=icon)
+    if refusal := st.session_state.pop(REFUSAL, None):
+        st.error(plain(refusal), icon=":material/error:")
+
+
+def open_awaited(studies: Sequence[Study]) -> None:
+    """Go from the form to the study that it made, once that exists. A visitor who has left the form is left alone."""
+    for study in studies:
+        if study.name == st.session_state.get(AWAITED):
+            del st.session_state[AWAITED]
+            if switched_on(NEW):
+                address.change(link_choices(study) | {VIEW: "Raters"})
+                st.rerun()
+
+
+def _slow_button(label: str, **style: Any) -> bool:
+    pressed = st.button(label, type="primary", **style)
+    if pressed:
+        st.info("Choosing and copying the pictures", icon="spinner")
+    return pressed
 
 
 def _models(session: Session, task: Task) -> list[str]:
@@ -89,7 +123,12 @@ def _models(session: Session, task: Task) -> list[str]:
 def _selection(session: Session, task: Task) -> dict[str, Any]:
     """The fields of a `Plan` that say how pictures are chosen."""
     ways = [way.value for way in CHOICES if (task, way) != (Task.CAUSAL, Choice.DISAGREEMENT)]
-    choice = Choice(st.radio("Choose them", ways, format_func=lambda way: CHOICES[Choice(way)], key="study-choose"))
+    asked = address.get(WAY) or ways[0]
+    if asked not in CHOICES:
+        raise address.Missing("pictures chosen by", WAY, [asked], "There is no such way to choose them.")
+    choice = Choice(asked if asked in ways else ways[0])
+    widget = mirror(WAY, choice.value, str)
+    st.radio("Choose them", ways, ways.index(choice), lambda way: CHOICES[Choice(way)], **widget)
     if choice == Choice.BIAS_PRONE:
         classes = sorted(set(load_word_lists().lemmas("object")) - {"person"})
         help = "By default, the ten that lean most to one gender or action in the references."
@@ -106,18 +145,11 @@ def _selection(session: Session, task: Task) -> dict[str, Any]:
     return {"choice": choice}
 
 
-def _create(session: Session, plan: Plan) -> None:
-    st.session_state[AWAITED] = study_store(session.workspace).free_name(plan.name)
+def _create(session: Session, plan: Plan) -> str:
+    """Make the study, or start the job that does if a model must run. Return the name that it is stored under."""
+    name = study_store(session.workspace).free_name(plan.name)
     if models_to_run(session.workspace, plan):
         study_job(session.workspace, plan, session.device).start()
     else:
-        bar = st.progress(0, "Choosing the pictures")  # A spinner just before a rerun can blank the page.
-
-        def report(step: str, done: int, total: int) -> None:
-            bar.progress(done / total, step)
-
-        try:
-            make_study(session.workspace, plan, progress=report)
-        finally:
-            bar.empty()
-    st.rerun()
+        make_study(session.workspace, plan)
+    return name

@@ -10,6 +10,7 @@ from analysis.studies.items import outlined
 from analysis.studies.kinds import Task
 from analysis.studies.results import Results
 from analysis.studies.store import Store
+from app.dashboard.widgets.choices import choose_page
 from app.dashboard.widgets.text import model_label, plain
 
 PAGE = 12
@@ -20,7 +21,7 @@ def show_items(store: Store, results: Results, styles: Mapping[str, Style]) -> N
     pages = [numbers[start : start + PAGE] for start in range(0, len(numbers), PAGE)]
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption("Each item as it was frozen, and how many raters put each option first, alone or tied.")
-        page = st.pagination(len(pages), key=f"study-page-{results.study.id}") if len(pages) > 1 else 1
+        page = choose_page(len(pages))
     across = 2 if results.study.design.task == Task.REGIONS else 3
     for start in range(0, len(shown := pages[page - 1]), across):
         for column, number in zip(st.columns(across), shown[start : start + across], strict=False):

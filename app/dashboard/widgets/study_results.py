@@ -10,7 +10,9 @@ from analysis.studies.export import answer_files, findings
 from analysis.studies.kinds import Task
 from analysis.studies.results import Results
 from analysis.studies.tables import caveat, comment_table
+from app.dashboard import address
 from app.dashboard.widgets.exhibits import show_chart, show_table
+from app.dashboard.widgets.study_choice import VIEW
 from app.dashboard.widgets.text import plain
 
 DOWNLOADS = {"answers.csv": "Raw answers (CSV)", "labels.csv": "Labels for the search for f_R (CSV)"}
@@ -20,8 +22,7 @@ def show_results(results: Results, styles: Mapping[str, Style]) -> None:
     if sentence := caveat(results):
         st.info(plain(sentence), icon=":material/info:")
     if not results.answers:
-        links = {"study-view": "Raters"}
-        st.button("Hand out the links", type="primary", on_click=st.session_state.update, args=[links])
+        st.button("Hand out the links", type="primary", on_click=address.change, args=[{VIEW: "Raters"}])
         return
     if failing := results.conduct.query("failed_checks > 0 and not excluded")["rater"].tolist():
         advice = "Their answers still count; you can exclude them under Raters."
