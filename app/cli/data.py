@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -96,7 +96,8 @@ def list_datasets(as_json: JsonOption = False, workspace: WorkspaceOption = None
 
     entries = inventory(open_workspace(workspace), check_pictures=True)
     if as_json:
-        print(json.dumps({"version": 1, "datasets": [asdict(entry) for entry in entries]}, indent=2))
+        listed = [asdict(entry, dict_factory=_without_keys) for entry in entries]
+        print(json.dumps({"version": 1, "datasets": listed}, indent=2))
         return
     for entry in entries:
         print(f"{entry.name}: {entry.summary}", *(f"  - {note}" for note in entry.notes), sep="\n")
@@ -166,6 +167,11 @@ def jobs(
         state = job.state()
         count = f" ({state.done:,} of {state.total:,})" if state.total and state.status != "done" else ""
         print(f"{job.id}  {state.status}{count}  {job.title}", *(f"  - {line}" for line in state.messages), sep="\n")
+
+
+def _without_keys(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    """The keys of the workspace's folders are its own affair."""
+    return {name: value for name, value in fields if name != "key"}
 
 
 def _report(added: "Added") -> None:

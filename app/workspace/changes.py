@@ -38,13 +38,13 @@ def missing_pictures(workspace: Workspace, key: str) -> dict[str, str]:
     return _missing(workspace, key, revision, folder_stamps)
 
 
-def missing_notes(workspace: Workspace, key: str) -> list[str]:
+def missing_notes(workspace: Workspace, key: str, cure: str = RELOCATE) -> list[str]:
     """One note, or none if every picture is in its place."""
     if not (paths := list(missing_pictures(workspace, key).values())):
         return []
     total = len(_files(workspace, key, workspace.revision(key)))
     which = f"{'are' if len(paths) > 1 else 'is'} missing{', such as' if len(paths) > 1 else ':'} {paths[0]}"
-    return [f"{len(paths):,} of this dataset's {counted(total, 'picture')} {which}. {RELOCATE}"]
+    return [f"{len(paths):,} of this dataset's {counted(total, 'picture')} {which}. {cure}".strip()]
 
 
 @lru_cache(maxsize=8)

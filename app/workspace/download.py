@@ -27,7 +27,7 @@ from app.workspace.models import training_ids
 from app.workspace.workspace import Workspace
 
 OFFICIAL_HOST = "https://s3.amazonaws.com/images.cocodataset.org"  # Under its own name it has no valid certificate.
-DEFAULT_NAME, DEFAULT_COUNT = "coco-sample", 500
+DEFAULT_NAME, DEFAULT_COUNT, MAX_COUNT = "coco-sample", 500, 5000
 ANNOTATIONS = ("captions_val2017.json", "instances_val2017.json")
 CONNECTIONS = 6
 TIMEOUT_SECONDS = 30

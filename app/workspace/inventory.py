@@ -16,6 +16,7 @@ class ResultsEntry:
     captions: int
     summary: str
     notes: tuple[str, ...]
+    key: str
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class DatasetEntry:
     summary: str
     notes: tuple[str, ...]
     results: list[ResultsEntry]
+    key: str
 
 
 def inventory(workspace: Workspace, check_pictures: bool = False) -> list[DatasetEntry]:
@@ -41,7 +43,7 @@ def inventory(workspace: Workspace, check_pictures: bool = False) -> list[Datase
         except CapLensError as error:
             images, summary, notes = 0, str(error), ()
         results = [_results_entry(workspace, stored) for stored in workspace.results(name)]
-        entries.append(DatasetEntry(name, images, summary, notes, results))
+        entries.append(DatasetEntry(name, images, summary, notes, results, key))
     return entries
 
 
@@ -63,7 +65,7 @@ def _results_entry(workspace: Workspace, stored: StoredResults) -> ResultsEntry:
         summary = f"{counted(captions, 'caption')} from {stored.source}."
     except CapLensError as error:
         captions, summary = 0, str(error)
-    return ResultsEntry(stored.model, captions, summary, stored.notes)
+    return ResultsEntry(stored.model, captions, summary, stored.notes, stored.key)
 
 
 @lru_cache(maxsize=256)

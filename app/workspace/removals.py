@@ -23,7 +23,7 @@ from analysis.readers.notes import counted
 from analysis.readers.results import read_results
 from app.workspace.captioners import captions_by, digest_of, model_names, trained_on
 from app.workspace.changes import RELOCATE, changed_pictures, missing_pictures
-from app.workspace.importing import Added
+from app.workspace.importing import Added, Upload, named_files, received
 from app.workspace.models import checkpoints, load_captioner, load_extractor
 from app.workspace.trials import Trial, Trials, trials_of
 from app.workspace.workspace import Workspace, check_name
@@ -183,6 +183,13 @@ def read_back(
         Added(model, f"{model}: read captions of {len(found.captions):,} of the {total}.", found.notes)
         for model, found in read.items()
     ]
+
+
+def read_back_uploads(
+    workspace: Workspace, dataset: str, uploads: Sequence[Upload], name: str, overwrite: bool, key: str
+) -> list[Added]:
+    with received(workspace, results=uploads) as (_, files):
+        return read_back(workspace, dataset, named_files(files["results"], name), overwrite, key)
 
 
 def _check_name(trials: Trials, model: str, path: Path, overwrite: bool) -> None:

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from app.dashboard.session import Session, keep_picture
+from app.dashboard.session import Session
 from app.dashboard.widgets.changes import warn_of_changes
+from app.dashboard.widgets.choices import choose_tab
 from app.dashboard.widgets.data_forms import caption_form, dataset_form, download_form, results_form
 from app.dashboard.widgets.data_list import show_datasets
 from app.dashboard.widgets.jobs import watch
@@ -12,12 +13,11 @@ from app.workspace.jobs import list_jobs
 
 
 def render(session: Session) -> None:
-    keep_picture()
     st.title("Data")
     st.caption(plain(f"Everything is kept in {session.workspace.root}. Your own files are read and never changed."))
     forms, contents = st.columns([6, 5], gap="large")
     with forms:
-        tabs = st.tabs(["Add a dataset", "Add results", "Caption pictures", "COCO sample"], key="data-tab")
+        tabs = choose_tab(["Add a dataset", "Add results", "Caption pictures", "COCO sample"], "data-tab")
         with tabs[0]:
             dataset_form(session.workspace)
         with tabs[1]:

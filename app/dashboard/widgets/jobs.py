@@ -1,10 +1,12 @@
 """Starting a background job from a page, and watching it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import streamlit as st
 
 from analysis.readers.notes import counted
+from app.dashboard.actions import action_button
 from app.dashboard.session import Session
 from app.dashboard.widgets.text import plain
 from app.workspace.captioning import caption_job
@@ -15,14 +17,18 @@ LONGEST_NAMES = 30  # Characters.
 FIRST_RUN = "The first run downloads the two backbones, about 1 GB."
 
 
-def job_button(job: Job, label: str, help: str | None = None) -> State:
-    """A button that starts the job, and its progress in the button's place. The page reruns when the job ends."""
+def job_button(job: Job, label: str, help: str | None = None, subject: object = None) -> State:
+    """A button that starts the job, and its progress in the button's place. The page reruns when the job ends.
+
+    A click counts only for the job that the button was drawn for. Where fields beside the button set the job's
+    arguments, pass the `subject` that stays the same, or a click straight after typing would be lost.
+    """
     state = job.state()
     if state.status not in ("new", "done"):
         watch(job)
-    elif st.button(plain(label), key=f"start-{job.id}", type="primary", icon=":material/play_arrow:", help=help):
-        job.start()
-        st.rerun()
+    else:
+        style: dict[str, Any] = {"type": "primary", "icon": ":material/play_arrow:", "help": help}
+        action_button(plain(label), subject or job.id, job.start, **style)
     return state
 
 
@@ -37,7 +43,7 @@ def caption_button(session: Session, split: str | None = None) -> None:
     pictures = dataset.images[dataset.images["path"] != ""]
     count = (pictures["split"] == split).sum() if split else len(pictures)
     label = f"Caption {counted(count, f'{split} picture' if split else 'picture')} with {named(session.runnable)}"
-    job_button(under_way(job), label, FIRST_RUN)
+    job_button(under_way(job), label, FIRST_RUN, (session.dataset_key, job.id))
 
 
 def named(models: Sequence[str]) -> str:
@@ -73,9 +79,7 @@ def _progress(job: Job) -> None:
         st.rerun()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.progress(min(state.done / state.total, 1.0) if state.total else 0.0, plain(_position(state)))
-        if st.button("Cancel", key=f"cancel-{job.id}"):
-            job.cancel()
-            st.rerun()
+        action_button("Cancel", job.id, job.cancel)
 
 
 def _outcome(job: Job, state: State) -> None:
@@ -89,12 +93,9 @@ def _outcome(job: Job, state: State) -> None:
         st.warning(f"{cause}{reached}. Finished work is kept.", icon=":material/pause:")
     with st.container(horizontal=True):
         again = "Try again" if state.status == "failed" else "Resume"
-        if state.status != "done" and st.button(again, key=f"resume-{job.id}", type="primary"):
-            job.start()
-            st.rerun()
-        if st.button("Dismiss", key=f"dismiss-{job.id}"):
-            job.remove()
-            st.rerun()
+        if state.status != "done":
+            action_button(again, job.id, job.start, type="primary")
+        action_button("Dismiss", job.id, job.remove)
 
 
 def _position(state: State) -> str:

@@ -1,42 +1,39 @@
 """The whole dataset on the Confounders page: the removal experiment as a job, and its results."""
 
 import io
-import tempfile
 import zipfile
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import partial
-from html import escape
 from pathlib import Path
 
 import pandas as pd
 import streamlit as st
 
-from analysis.causal.effects import CONTROL, ERASED, MEASURES, ORIGINAL, meanings, pictures_by_model, removal_effects
-from analysis.charts.palette import Style, model_styles
+from analysis.causal.effects import ERASED, MEASURES, pictures_by_model, removal_cases, summed_cases
+from analysis.charts.palette import model_styles
 from analysis.charts.removals import effects_chart, effects_table
-from analysis.errors import CapLensError
-from analysis.files import write_whole
 from analysis.metrics.catalogue import MIN_SUPPORT
 from analysis.readers.notes import counted
-from analysis.readers.results import plain_name
-from analysis.readers.text import MAX_MEGABYTES
-from analysis.text.changes import changes_html
 from analysis.text.wordlists import load_word_lists
-from app.dashboard import inference
-from app.dashboard.session import Session, link_to
+from app.dashboard.actions import action_button
+from app.dashboard.session import Session
 from app.dashboard.widgets.changes import warn_of_changes
+from app.dashboard.widgets.choices import choose_listed, choose_number, choose_one, choose_switch
 from app.dashboard.widgets.exhibits import show_chart, show_table
+from app.dashboard.widgets.forms import Form
 from app.dashboard.widgets.jobs import job_button, named, under_way
-from app.dashboard.widgets.text import model_label, plain
-from app.dashboard.widgets.upload import take_upload
+from app.dashboard.widgets.removal_examples import show_examples
+from app.dashboard.widgets.renaming import rename_form
+from app.dashboard.widgets.text import plain
+from app.workspace.changes import missing_notes
+from app.workspace.importing import Added
 from app.workspace.jobs import Job
-from app.workspace.removals import PICTURES, Experiment, export_task, forget_removals, read_back, removal_task
+from app.workspace.removals import PICTURES, Experiment, export_task, forget_removals, read_back_uploads, removal_task
 from app.workspace.trials import trials_of
+from app.workspace.workspace import MAX_NAME
 
-EXAMPLES = 20
-FLIPS = {"gender flips": "gender", "action flips": "action"}
-REMOVE_FIRST = "remove-first"  # The object that One picture opens without.
+EVERY_SPLIT = "All splits"
+MOST_PICTURES = 1_000_000
 
 
 def show_removals(session: Session) -> None:
@@ -45,11 +42,22 @@ def show_removals(session: Session) -> None:
         st.info("This dataset has no pictures, and erasing objects needs them. Co-occurrence has its P(Y|do(X)).")
         return
     warn_of_changes(session)
+    for note in missing_notes(session.workspace, session.dataset_key):
+        st.warning(plain(note), icon=":material/hide_image:")
     experiment = _start(session)
     hidden = set(session.styles) - set(session.models)
-    trials = experiment.results(set(experiment.trials.table()["model"]) - hidden)
-    if (effects := _effects(trials)).empty:
+    models = set(experiment.trials.models()) - hidden
+    trials = experiment.results(models)
+    if trials.empty:
         st.info("No results yet. They appear here when a run ends, or on a reload while it is under way.")
+        return
+    if uneven := experiment.coverage_notes(trials):
+        st.warning(plain(" ".join([*uneven, "Figures of different pictures do not compare."])))
+        if choose_switch("Only the pictures that every model has", "shared"):
+            trials = experiment.results(models, shared=True)
+    cases, effects = _counted(trials)
+    if effects.empty:
+        st.info("There is nothing to count: that needs a picture's caption both with and without an object.")
         return
     styles = model_styles(trials["model"].unique(), session.styles)
     made = {
@@ -60,17 +68,16 @@ def show_removals(session: Session) -> None:
     }
     show_table(effects_table(effects, pictures_by_model(trials), styles, made), "removal-table")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        measure = st.segmented_control(
-            "For each object", MEASURES, default="action flips", required=True, format_func=str.capitalize, size="large"
-        )
+        measure = choose_one("For each object", MEASURES, "measure", 1, format_func=str.capitalize, size="large")
         objects = trials.loc[trials["treatment"] == ERASED, "object"].value_counts().index
         label = st.menu_button("See the captions without…", objects, icon=":material/photo_library:")
+    model = None
     if (chart := effects_chart(effects, measure, styles, made)) is None:
-        st.info(f"No one object has the {MIN_SUPPORT} cases that a bar needs. Run the experiment on more pictures.")
+        st.info(f"No one object has the {MIN_SUPPORT} cases that a bar needs. That takes captions of more pictures.")
     elif clicked := show_chart(chart, "removal-chart"):
-        trials, label = trials[trials["model"] == clicked["model"]], clicked["object"]
+        model, label = clicked["model"], clicked["object"]
     if label:
-        _examples(session, trials, label, measure, styles)
+        show_examples(session, cases, label, measure, model, styles)
 
 
 def _start(session: Session) -> Experiment:
@@ -78,18 +85,18 @@ def _start(session: Session) -> Experiment:
     split, outcome = None, ""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if len(splits) > 1:
-            first = splits.index("test") if "test" in splits else None
-            split = st.selectbox("Split", splits, first, key="part", bind="query-params", placeholder="All", width=130)
-        most = st.number_input(
-            "Pictures, at most", 1, value=PICTURES, step=50, key="most", bind="query-params", width=150
-        )
+            options = [EVERY_SPLIT, *splits]
+            part = choose_listed("Split", options, "part", options.index("test") if "test" in splits else 0, width=140)
+            split = part if part in splits else None
+        most = choose_number("Pictures, at most", "most", 1, MOST_PICTURES, PICTURES, 50, width=150)
         pictures = min(most, len((dataset.split(split) if split else dataset).pictured))
         sample = {"dataset": dataset.name, "split": split, "pictures": pictures, "device": session.device}
         if session.runnable:
             title = f"Remove objects from {counted(pictures, 'picture')} of {dataset.name}"
             job = Job.of(session.workspace, title, removal_task, models=session.runnable, **sample)
             label = f"Run with {named(session.runnable)}"
-            state = job_button(under_way(job), label, "A picture takes about two seconds on a CPU.")
+            speed = "A picture takes about two seconds on a CPU."
+            state = job_button(under_way(job), label, speed, (session.dataset_key, session.runnable))
             outcome = " ".join(state.messages) if state.status == "done" else ""
     if outcome:
         st.caption(plain(outcome))
@@ -102,24 +109,47 @@ def _exchange(session: Session, sample: Mapping[str, object]) -> None:
     folder = session.workspace.root / "erased" / session.dataset_key
     st.markdown(
         "Export the pictures, caption every one with your model, and upload a CSV or JSON file with `file_name` and "
-        "`caption`. The model takes that file's name."
+        "`caption`."
     )
     title = f"Export erased pictures of {session.dataset.name}"
     export = Job.of(session.workspace, title, export_task, folder=str(folder), **sample)
     with st.container(horizontal=True):
-        state = job_button(under_way(export), "Export the pictures")
+        state = job_button(under_way(export), "Export the pictures", subject=session.dataset_key)
         if state.status == "done":
             zipped = partial(_zipped, folder)
             st.download_button("Download them", zipped, "erased.zip", on_click="ignore", icon=":material/download:")
     if state.status == "done":
         st.caption(plain(" ".join(state.messages)))
-    take_upload("Its captions", "erased-captions", partial(_read_back, session), MAX_MEGABYTES)
-    for message in st.session_state.pop("erased-messages", []):
-        st.success(plain(message))
+    _read_back_form(session)
     if models := trials_of(session.workspace, session.dataset.name).models():
-        with st.popover("Remove a model's captions", icon=":material/delete:", type="tertiary"):
-            model = st.selectbox("Model", models, key="forgotten")
-            st.button("Remove them from this experiment", type="primary", on_click=_forget, args=[session, model])
+        with st.popover("Rename or remove a model", type="tertiary"), st.container(width=380):
+            if model := st.selectbox("Model", models, None, key=f"removal-model-{session.dataset_key}"):
+                rename_form(session, model)
+                _forget_button(session, model)
+
+
+def _read_back_form(session: Session) -> None:
+    form, key = Form("read-back"), session.dataset_key
+
+    def add() -> list[Added]:
+        return read_back_uploads(session.workspace, session.dataset.name, files, name, overwrite, key)
+
+    with st.form(form.name, border=False):
+        files = form.uploader("Its captions", "files", accept_multiple_files=True)
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            name = st.text_input(
+                "Model name (optional)", "", MAX_NAME, form.key("name"), placeholder="The file's name", width=280
+            )
+            overwrite = st.checkbox("Replace captions that have the same name", key=form.key("replace"))
+        form.submit("Add the captions", key, add)
+    form.show_outcome()
+
+
+def _forget_button(session: Session, model: str) -> None:
+    key = session.dataset_key
+    forget = partial(forget_removals, session.workspace, session.dataset.name, model, key)
+    label = "Remove its captions from this experiment"
+    action_button(label, (key, model), forget, lambda done: st.toast(plain(done)), icon=":material/delete:")
 
 
 def _zipped(folder: Path) -> bytes:
@@ -129,52 +159,8 @@ def _zipped(folder: Path) -> bytes:
     return content.getvalue()
 
 
-def _read_back(session: Session, name: str, content: bytes) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        write_whole(path := Path(folder) / Path(name).name, content)
-        try:
-            [added] = read_back(session.workspace, session.dataset.name, {plain_name(path): path})
-        except CapLensError as error:
-            raise CapLensError(str(error).replace(str(path), path.name)) from error
-    st.session_state["erased-messages"] = [added.summary, *added.notes]
-
-
-def _forget(session: Session, model: str) -> None:
-    with suppress(CapLensError):  # Another visitor has removed them already.
-        st.session_state["erased-messages"] = [forget_removals(session.workspace, session.dataset.name, model)]
-
-
-@st.cache_data(max_entries=4, show_spinner="Counting the changes")
-def _effects(trials: pd.DataFrame) -> pd.DataFrame:
-    return removal_effects(trials)
-
-
-@st.dialog("The pictures behind it", width="large", position="right")
-def _examples(session: Session, trials: pd.DataFrame, label: str, measure: str, styles: dict[str, Style]) -> None:
-    rows = trials[trials["object"].isin([label, ""])]
-    said = rows.pivot(index=["image_id", "model"], columns="treatment", values="caption")
-    said = said.reindex(columns=[ORIGINAL, ERASED, CONTROL]).dropna(subset=[ORIGINAL, ERASED]).fillna("")
-    changed, family = said[said[ORIGINAL] != said[ERASED]], FLIPS.get(measure, "object")
-    pairs = zip(meanings(changed[ORIGINAL].tolist()), meanings(changed[ERASED].tolist()), strict=True)
-    lost = pd.Series([bool(before[family] - after[family]) for before, after in pairs], changed.index, bool)
-    image_ids = lost.groupby("image_id").sum().nlargest(EXAMPLES).index
-    st.markdown(plain(f"Erasing the {label} changed {len(changed):,} of {counted(len(said), 'caption')}."))
-    if len(image_ids) > 1:
-        st.caption(f"Up to {EXAMPLES} pictures, starting with the captions that lost their {family}.")
-    for image_id in image_ids:
-        with st.container(horizontal=True, wrap=False, border=True, vertical_alignment="center"):
-            try:
-                st.image(inference.preview(session.dataset.picture(image_id)), width=150, alt=f"Image {image_id}")
-            except CapLensError as error:  # A dialog reruns alone, outside the shell's handler.
-                st.caption(plain(error), width=150)
-            st.html(
-                "".join(
-                    f'<p class="outcome">{model_label(model, styles[model])} {escape(original)}<br>'
-                    f"<small>Erased</small> {changes_html(original, erased)}<br>"
-                    f"<small>Control</small> {changes_html(original, control) if control else '–'}</p>"
-                    for model, (original, erased, control) in changed.loc[image_id].iterrows()
-                )
-            )
-            if st.button("Open", key=f"open-{image_id}"):
-                st.session_state[REMOVE_FIRST] = label
-                link_to("confounders", {"picture": image_id, "scope": "One picture"})
+@st.cache_resource(max_entries=4, show_spinner="Counting the changes")
+def _counted(trials: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The cases, and the figures that are their sums."""
+    cases = removal_cases(trials)
+    return cases, summed_cases(cases)

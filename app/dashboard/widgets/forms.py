@@ -1,0 +1,72 @@
+"""Forms that change the workspace: their submit button, and what came of pressing it."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from analysis.errors import CapLensError
+from app.dashboard.actions import action_button
+from app.dashboard.widgets.text import plain
+from app.dashboard.widgets.upload import release
+from app.workspace.importing import Added
+
+
+class Form:
+    """A form that is emptied when it succeeds, and keeps what was entered when it fails."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._round = st.session_state.get(f"{name}-round", 0)
+        self._uploaders: list[str] = []
+
+    def key(self, field: str) -> str:
+        """A widget's key. Only a new key empties a widget, so it changes with each success."""
+        return f"{self.name}-{field}-{self._round}"
+
+    def uploader(self, label: str, field: str, **style: Any) -> Any:
+        self._uploaders.append(self.key(field))
+        return st.file_uploader(label, key=self.key(field), **style)
+
+    def show_outcome(self) -> None:
+        """Say what the last press did, once."""
+        outcome = st.session_state.pop(f"{self.name}-outcome", [])
+        with st.container():
+            if isinstance(outcome, str):
+                st.error(plain(outcome), icon=":material/error:")
+                return
+            for added in outcome:
+                st.success(plain(added.summary), icon=":material/check:")
+                if added.notes:
+                    st.warning("\n".join(f"- {plain(note)}" for note in added.notes))
+
+    def submit(
+        self,
+        label: str,
+        subject: object,
+        action: Callable[[], Sequence[Added]],
+        then: Callable[[Sequence[Added]], object] | None = None,
+    ) -> None:
+        """Draw the submit button. The arguments are those of `action_button`."""
+
+        def succeeded(added: Sequence[Added]) -> None:
+            for key in self._uploaders:
+                files = st.session_state.get(key) or []
+                release(files if isinstance(files, list) else [files])
+            st.session_state.update({f"{self.name}-outcome": added, f"{self.name}-round": self._round + 1})
+            if then:
+                then(added)
+
+        def failed(error: CapLensError) -> None:
+            st.session_state[f"{self.name}-outcome"] = str(error)
+
+        with st.spinner("Working"):
+            action_button(label, subject, action, succeeded, failed, st.form_submit_button, type="primary")
+
+
+def typed_path(typed: str) -> Path | None:
+    """The path in a text field, without the quotation marks that Windows's "Copy as path" adds."""
+    text = typed.strip().strip("\"'")
+    return Path(os.path.expanduser(text)) if text else None
