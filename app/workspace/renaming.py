@@ -7,6 +7,7 @@ from analysis.errors import CapLensError
 from app.workspace.catalogue import transaction
 from app.workspace.jobs import list_jobs
 from app.workspace.models import checkpoints
+from app.workspace.studies import study_store
 from app.workspace.trials import trials_of
 from app.workspace.workspace import Workspace, check_name
 
@@ -17,6 +18,8 @@ def rename_model(workspace: Workspace, dataset: str, old: str, new: str, key: st
     `key` is that of the results that the user was looking at. Saved reports are files, and stay as they are.
     """
     check_name(new := new.strip())
+    if new == old:
+        raise CapLensError(f"{old!r} is its name already. Give another.")
     if new in (*checkpoints(workspace), HUMAN, REFERENCES):
         raise CapLensError(f"{new!r} is the name of a checkpoint or baseline. Choose another.")
     with workspace.locked():
@@ -33,6 +36,8 @@ def rename_model(workspace: Workspace, dataset: str, old: str, new: str, key: st
                 notes = [_renamed(note, old, new) for note in results[old].notes]
                 query = "UPDATE results SET model = ?, notes = ? WHERE dataset = ? AND model = ?"
                 db.execute(query, [new, json.dumps(notes), dataset, old])
+        if (studies := study_store(workspace)).path.exists():
+            studies.rename_model(dataset, old, new)
     return f"Renamed {old} to {new} in {dataset}."
 
 

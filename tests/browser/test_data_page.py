@@ -1,12 +1,15 @@
 import json
+import re
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from app.workspace.importing import add_dataset
-from app.workspace.jobs import Job, list_jobs
+from app.workspace.importing import add_dataset, remove
+from app.workspace.jobs import Job, State, list_jobs
+from tests.analysis.readers.files import write
 from tests.app.workspace.coco_host import coco_host
-from tests.app.workspace.fakes import gated_captioning, write_coco
+from tests.app.workspace.fakes import failing, gated_captioning, write_coco
 
 
 @pytest.fixture
@@ -17,6 +20,16 @@ def host(tmp_path, monkeypatch):
 
 def press(page, name):
     page.get_by_role("button", name=name).last.click()
+
+
+def settled(page):
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name).click()
+    expect(page).to_have_url(re.compile(f"data-tab={name[:3]}"))
+    settled(page)
 
 
 def test_add_and_remove(page, server, workspace, tmp_path):
@@ -31,7 +44,7 @@ def test_add_and_remove(page, server, workspace, tmp_path):
 
     results = tmp_path / "**blip**.json"
     results.write_text(json.dumps({"1": "a dog", "2": "a cat", "99": "a cow"}))
-    page.get_by_role("tab", name="Add results").click()
+    open_tab(page, "Add results")
     page.locator("input[type=file]").set_input_files(results)
     expect(page.get_by_role("button", name="Remove **blip**.json")).to_be_visible()
     press(page, "Add results")
@@ -60,10 +73,80 @@ def test_jobs_outlive_a_reload_and_resume(host, page, server, workspace, tmp_pat
         press(page, "Resume")
         expect(page.get_by_text("24 captions from checkpoint")).to_be_visible()
 
-        page.get_by_role("tab", name="COCO sample").click()
+        open_tab(page, "COCO sample")
         press(page, "Download the sample")
         expect(page.get_by_text("Added coco-sample")).to_be_visible()
         assert workspace.dataset("coco-sample").pictured
     finally:
         for job in list_jobs(workspace):
             job.cancel()
+
+
+def add_pets(workspace, folder, *models):
+    add_dataset(workspace, folder)
+    for model in models:
+        workspace.put_results("pets", model, pd.Series({"1": f"a dog by {model}"}), "out.json")
+
+
+def test_a_double_click_adds_a_dataset_once_and_chooses_it(page, server, workspace, tmp_path):
+    page.goto(f"{server.url}/data")
+    page.get_by_label("References file or folder").fill(str(write_coco(tmp_path / "pets", test=[1, 2])))
+    page.get_by_role("button", name="Add dataset").dblclick()
+    expect(page).to_have_url(re.compile(r"\?dataset=pets$"))
+    expect(page.get_by_text("Added pets: 2 images")).to_be_visible()
+    settled(page)
+    expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
+
+    open_tab(page, "Add results")
+    page.reload()
+    expect(page.get_by_role("tab", name="Add results")).to_have_attribute("aria-selected", "true")
+
+
+def test_a_stale_tab_leaves_alone_what_has_taken_a_name(page, server, workspace, tmp_path):
+    pets = write_coco(tmp_path / "pets", test=[1, 2])
+    add_pets(workspace, pets, "a")
+    jobs = [Job.of(workspace, f"Job {expected}", failing, expected=expected) for expected in (True, False)]
+    for job in jobs:
+        job.record(State("cancelled"))
+        write(job.folder / "job.json", {"version": 1, "title": job.title, "task": job.task, "arguments": job.arguments})
+    page.goto(f"{server.url}/data?dataset=pets")
+    page.get_by_role("button", name="Dismiss").first.dblclick(delay=150)
+    expect(page.get_by_role("button", name="Dismiss")).to_have_count(1)
+    settled(page)
+    assert len(list_jobs(workspace)) == 1
+
+    page.get_by_role("button", name="Remove").first.click()
+    expect(page.get_by_text("Remove the dataset 'pets'")).to_be_visible()
+    settled(page)
+    remove(workspace, "pets")
+    add_pets(workspace, pets, "newer")
+    press(page, "Yes, remove")
+    expect(page.get_by_text("pets was replaced by another dataset")).to_be_visible()
+    assert [stored.model for stored in workspace.results("pets")] == ["newer"]
+
+
+def test_moved_pictures_are_found_and_a_model_is_renamed(page, server, workspace, tmp_path):
+    pets = write_coco(tmp_path / "pets", test=[1, 2])
+    add_pets(workspace, pets, "epoch1", "epoch2")
+    pets.rename(tmp_path / "moved")
+    page.goto(f"{server.url}/browse?dataset=pets&models=epoch1")
+    expect(page.get_by_text("Cannot read")).to_be_visible()
+    page.locator(".st-key-navigation").get_by_role("link", name="Data").click()
+    expect(page.get_by_text("2 of this dataset's 2 pictures are missing")).to_be_visible()
+    page.get_by_label("The folder that holds them now").fill(str(tmp_path / "moved"))
+    press(page, "Find the pictures")
+    expect(page.get_by_text("Found 2 of the 2 pictures")).to_be_visible()
+    expect(page.get_by_text("pictures are missing")).to_have_count(0)
+
+    page.get_by_role("button", name="Rename").first.click()
+    page.get_by_label("New name").fill("epoch2")
+    press(page, "Save the name")
+    expect(page.get_by_text("pets already has a model 'epoch2'")).to_be_visible()
+    page.get_by_label("New name").fill("first")
+    page.get_by_role("button", name="Save the name").dblclick()
+    expect(page).to_have_url(re.compile("models=first"))
+    assert [stored.model for stored in workspace.results("pets")] == ["first", "epoch2"]
+
+    settled(page)
+    page.locator(".st-key-navigation").get_by_role("link", name="Browse").click()
+    expect(page.locator(".caplens-card img")).to_have_count(1)

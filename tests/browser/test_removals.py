@@ -17,7 +17,7 @@ RIDER = "a man riding a horse"
 
 @pytest.fixture
 def trials(workspace, tmp_path):
-    """Of 30 pictures, `ud-bd` sees a horse in 24. Once it is erased, 12 captions stay as they are and 3 more keep it."""
+    """Of 30 pictures, `ud-bd` sees a horse in 24. Erasing it leaves 12 captions unchanged, and 3 more keep it."""
     add_dataset(workspace, write_coco(tmp_path / "stable", test=range(1, 31)))
     originals = [RIDER] * 24 + ["a man standing"] * 6
     erased = [RIDER] * 12 + ["a horse in a field"] * 3 + ["a woman standing"] * 15

@@ -98,9 +98,7 @@ def caption_form(session: Session) -> None:
         f"Runs on **{plain(dataset.name)}** in the background, so you can leave this page. Pictures that a model was "
         f"trained on are left out. {FIRST_RUN}"
     )
-    models = st.multiselect(
-        "Models to run", known, session.runnable or known[:1], key=f"caption-models-{session.dataset_key}"
-    )
+    models = st.multiselect("Models to run", known, session.runnable or known[:1], key="caption-models")
     splits = dataset.images["split"][dataset.images["path"] != ""].value_counts().sort_index().drop("", errors="ignore")
     sizes = {"": len(dataset.pictured), **(splits.to_dict() if len(splits) > 1 else {})}
     split = st.selectbox(

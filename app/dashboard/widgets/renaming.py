@@ -17,9 +17,8 @@ def rename_form(session: Session, model: str, results_key: str | None = None) ->
     form = Form(f"rename-{[session.dataset_key, results_key, model]}")
 
     def rename() -> list[Added]:
-        return [
-            Added(name.strip(), rename_model(session.workspace, session.dataset.name, model, name, results_key), ())
-        ]
+        summary = rename_model(session.workspace, session.dataset.name, model, name, results_key)
+        return [Added(name.strip(), summary, ())]
 
     def follow(renamed: Sequence[Added]) -> None:
         if model in (chosen := address.get_all("models")):

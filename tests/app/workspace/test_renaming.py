@@ -5,9 +5,12 @@ import pytest
 from typer.testing import CliRunner
 
 from analysis.errors import CapLensError
+from analysis.studies.plan import Plan
 from app.cli.data import cli
 from app.workspace.captioning import caption_dataset
 from app.workspace.renaming import rename_model
+from app.workspace.studies import study_store
+from app.workspace.study_making import make_study
 from app.workspace.trials import Trial, trials_of
 from tests.app.workspace.fakes import WidthCaptioner
 
@@ -56,3 +59,9 @@ def test_a_failure_halfway_changes_nothing(workspace):
     with pytest.raises(CapLensError, match="disk is full"):
         rename_model(workspace, "pets", "a", "c")
     assert names(workspace) == (["a", "b"], ["a", "only erased"])
+
+
+def test_studies_follow_the_name(workspace):
+    make_study(workspace, Plan("study", "pets", models=["a", "b"], raters=0))
+    rename_model(workspace, "pets", "a", "c")
+    assert study_store(workspace).study("study").design.models == ("c", "b")
