@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cache
 from itertools import combinations
 from typing import Any
@@ -18,7 +19,7 @@ from analysis.audit.marks import Mark, mark
 from analysis.audit.on_request import add_external
 from analysis.audit.remarks import notes_on_length, notes_on_sharing
 from analysis.audit.report import COLUMNS, HUMAN, REFERENCES, Report, tidy
-from analysis.audit.search import Filters, as_lemma, search
+from analysis.audit.search import Filters, Found, as_lemma, as_lemmas, search
 from analysis.data.dataset import Dataset
 from analysis.errors import CapLensError
 from analysis.metrics.amplification import Stereotypes
@@ -129,32 +130,32 @@ class Audit:
         found = {table: tidy(table, make(table)) if table in only else tidy(table) for table in COLUMNS}
         return Report(**found, notes=tuple(notes), provenance=self._provenance(slices))
 
-    def images(
-        self,
-        *,
-        model: str = "",
-        concept: str = "",
-        gender: str = "",
-        family: str = "",
-        word: str = "",
-        named: str = "",
-        mistake: str = "",
-        disagreement: str = "",
-    ) -> list[str]:
-        """The ids of the images that pass every filter given, those with a mistake of `family` first.
+    def images(self, **filters: str) -> list[str]:
+        """The ids of the images that pass every filter given. `search` describes the filters."""
+        return self.search(**filters).image_ids
+
+    def search(self, *, model: str = "", annotated: str = "", **filters: str) -> Found:
+        """Find the images that pass every filter given, those with a mistake of `family` first.
 
         model: whose caption is read: a model, "References" (any one of them), or any model by default.
-        concept: a class that is annotated or named in the references. gender: the references' gender.
-        family: the caption uses this family. word: this lemma of the family or, with no family, any word or phrase.
+        concept: a class that is annotated or named in the references. annotated: a label of the annotations.
+        gender: the references' gender. judged: the references can judge this family of words.
+        family: the caption uses this family. word: one of these lemmas of the family, with commas between them.
+        With no family, `word` is any word or phrase. mixed: "yes" counts a caption with both genders as using each.
         named: the caption names this class. mistake: it has one of this family, or "any".
         disagreement: the models differ in the words of this family, or "any".
+        other: this model captioned the image too. better: the caption beats that model's on this metric.
         """
         model = model if self.models else REFERENCES
         sources = [model] if model in (REFERENCES, *self.baselines) else self._known([model] if model else None)
-        concept, named = (as_lemma(name, "object", self.word_lists) for name in (concept, named))
-        word = as_lemma(word, family, self.word_lists)
-        filters = Filters(concept, gender, family, word, named, mistake, disagreement)
-        return self.image_ids[search(self._ledger, sources, self.models, filters)].tolist()
+        given, lists = Filters(**filters), self.word_lists
+        if given.other:
+            self._known([given.other])
+        elif given.better:
+            raise CapLensError("A caption can only be better than another model's. Choose that other model too.")
+        concept, named = (as_lemma(name, "object", lists) for name in (given.concept, given.named))
+        given = replace(given, concept=concept, named=named, word=as_lemmas(given.word, given.family, lists))
+        return search(self._ledger, sources, self.models, given, self._annotated_with(annotated))
 
     def caption(self, model: str, image_id: str) -> str | None:
         image, counts = self._row(image_id), self._ledger.counts.get(model)
@@ -164,10 +165,11 @@ class Audit:
         """The listed words of any caption of this image, with their spans and their kind of mistake."""
         return self.marks_of([caption], image_id)[caption]
 
-    def marks_of(self, captions: Sequence[str], image_id: str) -> dict[str, list[Mark]]:
-        """Many captions take no longer than one."""
+    def marks_of(self, captions: Sequence[str], image_id: str, held_out: bool = False) -> dict[str, list[Mark]]:
+        """Mark many captions in the time of one. With `held_out`, they are judged as the human baseline is."""
+        truth = self._ledger.counts[HUMAN].truth if held_out else self._ledger.truth
         found = zip(captions, mentions_in(captions, self.word_lists), strict=True)
-        return {text: mark(words, self._ledger.truth, self._row(image_id), self.word_lists) for text, words in found}
+        return {text: mark(words, truth, self._row(image_id), self.word_lists) for text, words in found}
 
     def per_image(self, model: str) -> pd.DataFrame:
         """By image id: the `caption`, its `cider_d` and `rouge_l`, and its number of `mistakes`."""
@@ -191,6 +193,13 @@ class Audit:
 
         baselines = {name: sums(name) for name in self.baselines if baseline}
         return score_together({model: sums(model) for model in models}, baselines, self._training, self.word_lists)
+
+    def _annotated_with(self, label: str) -> np.ndarray:
+        """Whether each image has this label among its annotations. With no label, every image passes."""
+        objects = self.dataset.objects
+        if not label or objects is None:
+            return np.full(len(self.image_ids), not label)
+        return self.image_ids.isin(objects.loc[objects["label"] == label, "image_id"])
 
     def _row(self, image_id: str) -> int:
         return self.image_ids.get_loc(str(image_id)) if str(image_id) in self.image_ids else -1

@@ -149,11 +149,10 @@ def _differences(comparisons: pd.DataFrame) -> Candidates:
     def tell(row: Any) -> tuple[str, dict[str, str]]:
         ends = sorted((abs(row.low), abs(row.high)))
         gap, low, high = (format_score(row.metric, value) for value in (abs(row.difference), *ends))
-        family = "object" if row.metric.startswith("chair") else row.metric.split("_")[0]
         return (
             f"{row.model} is better than {row.other} on {METRICS[row.metric].label} by {gap} points "
             f"(95% interval {low} to {high}), on the {row.images:,} images that both captioned.",
-            {"disagreement": family if METRICS[row.metric].group != "Caption quality" else "any"},
+            {"other": row.other, "better": row.metric},
         )
 
     rows = comparisons[comparisons["metric"].isin(set(HEADLINE) - {"caption_length", "object_recall"})].dropna()

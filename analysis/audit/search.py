@@ -4,51 +4,99 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from analysis.audit.ledger import Ledger
 from analysis.audit.report import REFERENCES
 from analysis.errors import CapLensError
-from analysis.metrics.truth import GENDER_NAMES
+from analysis.metrics.counts import Counts
+from analysis.metrics.quality import ORDERS, bleu
+from analysis.metrics.truth import GENDER_NAMES, NEUTRAL, Truth
+from analysis.readers.notes import counted
 from analysis.text.mentions import find_mentions
 from analysis.text.wordlists import FAMILIES, WordLists, split_words
+
+# The metrics on which one caption of an image can be better than another.
+COMPARABLE = (
+    *("bleu4", "rouge_l", "cider_d", "chair_s", "chair_i", "object_recall", "gender_error"),
+    *(f"{family}_accuracy" for family in FAMILIES if family != "object"),
+)
 
 
 @dataclass(frozen=True)
 class Filters:
-    """Each is described at `Audit.images`. An empty one lets every image through."""
+    """The conditions of a search, which `Audit.search` describes. An empty one lets every image through."""
 
-    concept: str
-    gender: str
-    family: str
-    word: str
-    named: str
-    mistake: str
-    disagreement: str
+    concept: str = ""
+    gender: str = ""
+    family: str = ""
+    word: str = ""
+    named: str = ""
+    mistake: str = ""
+    disagreement: str = ""
+    judged: str = ""
+    other: str = ""
+    better: str = ""
+    mixed: str = ""
 
 
-def search(ledger: Ledger, sources: Sequence[str], models: Sequence[str], filters: Filters) -> np.ndarray:
-    """The images where a caption of one of the sources passes the filters. Mistakes of the family come first."""
-    lists, size = ledger.lists, len(ledger.image_ids)
-    found, faulty = np.zeros((2, size), bool)
+@dataclass(frozen=True, eq=False)
+class Found:
+    """The images that a search found, and what it counted in them.
+
+    count, unit: how many references passed, or how many uses of the words one model made. Otherwise, the images.
+    references: the references that passed, by image id, if it was references that were searched for words.
+    """
+
+    image_ids: list[str]
+    count: int
+    unit: str
+    references: "pd.Series[str]"
+
+    @property
+    def summary(self) -> str:
+        """The count in words, with both units where they differ: "846 references of 433 images"."""
+        images = counted(len(self.image_ids), "image")
+        if self.count == len(self.image_ids):
+            return images
+        return f"{counted(self.count, self.unit)} {'of' if self.unit == 'reference' else 'in'} {images}"
+
+
+def search(ledger: Ledger, sources: Sequence[str], models: Sequence[str], filters: Filters, among: np.ndarray) -> Found:
+    """Find those of the images `among` where a caption of one of the sources passes the filters."""
+    lists, said = ledger.lists, ledger.said
+    if filters.other:
+        among = among & ledger.counts[filters.other].captioned
+    if filters.disagreement:
+        among = among & _disagree(ledger, models, _columns(lists, filters.disagreement))
+    found, faulty = np.zeros((2, len(ledger.image_ids)), bool)
     for source in sources:
         counts = None if source == REFERENCES else ledger.counts[source]
         rows = counts.rows[counts.captioned] if counts else ledger.references
-        image = ledger.said.image[rows[_passes(ledger, rows, filters)]]
-        truth = counts.truth if counts else ledger.truth
-        if filters.concept:
-            image = image[truth.backed[image, _columns(lists, "object", filters.concept)].any(axis=1)]
-        if filters.gender:
-            image = image[truth.gender[image] == _position("gender", filters.gender, GENDER_NAMES)]
-        if filters.mistake:
-            lemma = filters.word if filters.family == filters.mistake else ""
-            columns = _columns(lists, filters.mistake, lemma or (filters.named if filters.mistake == "object" else ""))
-            image = image[counts.wrong[image, columns].any(axis=1)] if counts else image[:0]
+        wanted = among & _images_passing(ledger, counts, filters)
+        rows = rows[wanted[said.image[rows]] & _captions_passing(ledger, rows, filters)]
+        image = said.image[rows]
         found[image] = True
         if counts and filters.family:
-            faulty[image] |= counts.wrong[image, _columns(lists, filters.family, filters.word)].any(axis=1)
-    if filters.disagreement:
-        found &= _disagree(ledger, models, _columns(lists, filters.disagreement))
-    return np.concatenate([np.flatnonzero(found & faulty), np.flatnonzero(found & ~faulty)])
+            faulty[image] |= counts.wrong[image][:, _columns(lists, filters.family, filters.word)].any(axis=1)
+    order = np.concatenate([np.flatnonzero(found & faulty), np.flatnonzero(found & ~faulty)])
+    image_ids = ledger.image_ids[order].tolist()
+
+    no_references = pd.Series([], dtype=str)
+    if list(sources) == [REFERENCES] and (filters.named or filters.family or filters.word):
+        return Found(image_ids, len(rows), "reference", ledger.texts.take(rows).set_axis(ledger.image_ids[image]))
+    if len(sources) == 1 and counts and filters.family:
+        uses = counts.wrong[image] if filters.mistake == filters.family else said.mentions[rows]
+        count = int(np.count_nonzero(uses[:, _columns(lists, filters.family, filters.word)]))
+        return Found(image_ids, max(count, len(image_ids)), "use", no_references)
+    return Found(image_ids, len(image_ids), "image", no_references)
+
+
+def as_lemmas(words: str, family: str, lists: WordLists) -> str:
+    """Within a family, "Riding,holds" means the lemmas "ride, hold"."""
+    if family not in FAMILIES:
+        return words
+    return ", ".join(as_lemma(word, family, lists) for word in _listed(words, family, lists))
 
 
 def as_lemma(word: str, family: str, lists: WordLists) -> str:
@@ -58,37 +106,90 @@ def as_lemma(word: str, family: str, lists: WordLists) -> str:
     return next((found.lemma for found in find_mentions(word, lists) if found.family == family), word)
 
 
-def _passes(ledger: Ledger, rows: np.ndarray, filters: Filters) -> np.ndarray:
+def _listed(words: str, family: str, lists: WordLists) -> list[str]:
+    """The words of a list with commas."""
+    if words in lists.entries[family]:
+        return [words]
+    return [word.strip() for word in words.split(",") if word.strip()]
+
+
+def _captions_passing(ledger: Ledger, rows: np.ndarray, filters: Filters) -> np.ndarray:
+    said, lists = ledger.said, ledger.lists
     passes = np.ones(len(rows), bool)
     if filters.named:
-        passes &= ledger.said.mentions[rows, _columns(ledger.lists, "object", filters.named)].any(axis=1)
-    if filters.family:
-        passes &= ledger.said.mentions[rows, _columns(ledger.lists, filters.family, filters.word)].any(axis=1)
+        passes &= said.mentions[:, _columns(lists, "object", filters.named)][rows].any(axis=1)
+    if filters.family == "gender" and filters.mixed:
+        genders = _columns(lists, "gender", filters.word) - lists.columns("gender").start
+        passes &= said.gender_words[:, genders][rows].any(axis=1)
+    elif filters.family:
+        passes &= said.mentions[:, _columns(lists, filters.family, filters.word)][rows].any(axis=1)
     elif filters.word.strip():
-        passes &= np.isin(rows, ledger.said.words.containing(split_words(filters.word)))
+        passes &= np.isin(rows, said.words.containing(split_words(filters.word)))
     return passes
 
 
-def _disagree(ledger: Ledger, models: Sequence[str], columns: slice) -> np.ndarray:
+def _images_passing(ledger: Ledger, counts: Counts | None, filters: Filters) -> np.ndarray:
+    """`counts` are those of the model whose captions are read, or None for the references."""
+    lists, truth = ledger.lists, counts.truth if counts else ledger.truth
+    passes = np.ones(len(ledger.image_ids), bool)
+    if filters.concept:
+        passes &= truth.backed[:, _columns(lists, "object", filters.concept)].any(axis=1)
+    if filters.gender:
+        passes &= truth.gender == _position("gender", filters.gender, GENDER_NAMES)
+    if filters.judged:
+        passes &= _judged(truth, filters.judged)
+    if filters.mistake:
+        words = filters.word if filters.family == filters.mistake else ""
+        columns = _columns(lists, filters.mistake, words or (filters.named if filters.mistake == "object" else ""))
+        passes &= counts.wrong[:, columns].any(axis=1) if counts else False
+    if filters.better:
+        theirs = _merit(ledger.counts[filters.other], filters.better, lists)
+        passes &= _merit(counts, filters.better, lists) > theirs if counts else False
+    return passes
+
+
+def _judged(truth: Truth, family: str) -> np.ndarray:
+    """Whether a word of this family can be called right or wrong in each image."""
+    _position("family", family, FAMILIES)
+    return {"object": truth.judged, "gender": truth.gender != NEUTRAL}.get(family, truth.referenced)
+
+
+def _merit(counts: Counts, metric: str, lists: WordLists) -> np.ndarray:
+    """How good each image's caption is on a metric. For a share of mistakes, that is how few it makes."""
+    _position("metric", metric, COMPARABLE)
+    if metric == "bleu4":
+        # Rounded, or the constants that stand in for a missing n-gram would decide between two zeros.
+        return bleu({name: counts[name] for name in counts.names}, ORDERS).round(3)
+    if metric in ("rouge_l", "cider_d"):
+        return counts[metric]
+    if metric == "object_recall":
+        return counts["recalled"]
+    if metric in ("chair_s", "chair_i"):
+        return -counts["hallucinating" if metric == "chair_s" else "hallucinated"]
+    family = metric.partition("_")[0]
+    return -counts.wrong[:, lists.columns(family)].sum(axis=1)
+
+
+def _disagree(ledger: Ledger, models: Sequence[str], columns: np.ndarray) -> np.ndarray:
     """Whether one model that captioned the image uses a term that another leaves out."""
     used = unused = np.zeros((len(ledger.image_ids), 1), bool)
     for model in models:
         counts = ledger.counts[model]
-        uses = ledger.said.mentions[counts.rows, columns] > 0
+        uses = ledger.said.mentions[:, columns][counts.rows] > 0
         used, unused = used | uses & counts.captioned[:, None], unused | ~uses & counts.captioned[:, None]
     return np.any(used & unused, axis=1)
 
 
-def _columns(lists: WordLists, family: str, lemma: str = "") -> slice:
-    """A family's columns, or one lemma's; none for a lemma that these word lists lack."""
-    if family == "any":
-        return slice(None)
+def _columns(lists: WordLists, family: str, lemmas: str = "") -> np.ndarray:
+    """A family's columns, or those of some of its lemmas. A lemma that these word lists lack has none."""
     _position("family", family, (*FAMILIES, "any"))
-    if not lemma:
-        return lists.columns(family)
-    if lemma not in lists.entries[family]:
-        return slice(0)
-    return slice(start := lists.terms.index((family, lemma)), start + 1)
+    columns = np.arange(len(lists.terms))
+    if family == "any":
+        return columns
+    if not lemmas:
+        return columns[lists.columns(family)]
+    known = [lemma for lemma in dict.fromkeys(_listed(lemmas, family, lists)) if lemma in lists.entries[family]]
+    return columns[[lists.terms.index((family, lemma)) for lemma in known]]
 
 
 def _position(what: str, given: str, choices: Sequence[str]) -> int:

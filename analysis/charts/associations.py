@@ -1,11 +1,13 @@
 """A dataset's P(Y|X) beside its P(Y|do(X)): the heatmap, and the ranked list of spurious pairs."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from analysis.causal.associations import CANNOT_TELL, EXPLAINED, REMAINS, Associations
+from analysis.charts import evidence
 from analysis.charts.chart import Cell, Chart, Table
 from analysis.charts.cooccurrence import SHOWN_OBJECTS
 from analysis.charts.heatmap import Shading, heatmap, is_wide
@@ -50,9 +52,9 @@ def associations_chart(
         "Bold: the association, for or against, remains; †: explained away; ?: cannot tell; unmarked: none to explain."
     )
     reading = f"{ESTIMATES[estimate]} {marks}"
-    return Chart(
-        f"{estimate} for objects X and {family} words Y", reading, cells, found.provenance, spec, is_wide(axes)
-    )
+    title = f"{estimate} for objects X and {family} words Y"
+    behind = partial(evidence.of_association, family, found.provenance.get("objects") == "annotated")
+    return Chart(title, reading, cells, found.provenance, spec, is_wide(axes), evidence=behind)
 
 
 def spurious_table(found: Associations, family: str | None = None, top: int = 15) -> Table:

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 
 from analysis.audit.report import HUMAN
+from analysis.charts import evidence
 from analysis.charts.bars import bars
 from analysis.charts.chart import Cell, Chart, Table, interval_text
 from analysis.charts.palette import Style
@@ -72,12 +74,14 @@ def accuracy_chart(
     points[share] = (100 * (1 - points["coverage"] if family == "gender" else points["coverage"])).round(1)
     points = points.drop(columns="coverage") if family == "gender" else points
     title = f"{family.capitalize()} accuracy (%)"
+    behind = partial(evidence.of_accuracy, points, family)
     if as_bars or not MIN_SPOKES <= len(concepts) <= MAX_SPOKES:
         spec = bars(points, "concept", concepts, styles, "Accuracy (%)", 100, [share])
-        return Chart(title, f"{ACCURACY[family]} Lines are 95% intervals.", points, view.provenance, spec)
+        reading = f"{ACCURACY[family]} Lines are 95% intervals."
+        return Chart(title, reading, points, view.provenance, spec, evidence=behind)
     reading = f"{ACCURACY[family]} Further out is better{'; pale strokes are 95% intervals' * intervals}."
     spec = radar(points, concepts, styles, intervals, [share])
-    return Chart(title, reading, points, view.provenance, spec, print_height=PRINT_HEIGHT)
+    return Chart(title, reading, points, view.provenance, spec, print_height=PRINT_HEIGHT, evidence=behind)
 
 
 def gender_error_charts(view: View, choice: Choice) -> dict[str, Chart]:
@@ -98,6 +102,7 @@ def gender_error_charts(view: View, choice: Choice) -> dict[str, Chart]:
             rows,
             view.provenance,
             bars(rows, "concept", concepts, styles, f"Captions that say {other} (%)", points["high"].max(), ["wrong"]),
+            evidence=partial(evidence.of_gender_error, gender),
         )
     return charts
 
@@ -131,7 +136,7 @@ def word_chart(view: View, family: str, choice: Choice) -> Chart | None:
     title, mistake = MISTAKES[family]
     spec = bars(points, "word", words, styles, "Share of the word's uses (%)", points["high"].max(), ["wrong"])
     reading = f"Of each word's uses, the share that {mistake}. Lines are 95% intervals."
-    return Chart(title, reading, points, view.provenance, spec)
+    return Chart(title, reading, points, view.provenance, spec, evidence=partial(evidence.of_word, family))
 
 
 def _rows(table: pd.DataFrame, styles: dict[str, Style], **equal: str) -> pd.DataFrame:

@@ -1,13 +1,16 @@
 """A chart and a table: what a page shows and an export writes."""
 
+import hashlib
+import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import altair as alt
 import pandas as pd
 
+from analysis.charts.evidence import Evidence, Mark
 from analysis.charts.palette import Style
 from analysis.metrics.catalogue import TOO_FEW
 
@@ -16,7 +19,9 @@ FAINT = "rgba(128,128,128,0.25)"
 GREY = "#8A8F98"
 UNSEEN = "transparent"  # For marks that only catch clicks.
 PICK = "pick"
-LEGEND_LABEL = 150
+LEGEND_LETTERS, AXIS_LETTERS = 36, 24  # On one line of a name. A longer name goes on over more lines.
+LETTER_PIXELS, LINE_PIXELS = 6.5, 14
+LONGEST_STEM = 120
 Side = Literal["top", "bottom"]
 
 alt.data_transformers.disable_max_rows()
@@ -34,7 +39,11 @@ class Exhibit:
     @property
     def stem(self) -> str:
         """A file name without its extension."""
-        return "-".join(re.findall(r"[^\W_]+", self.title.lower()))[:120] or "caplens"
+        stem = "-".join(re.findall(r"[^\W_]+", self.title.lower())) or "caplens"
+        if len(stem) <= LONGEST_STEM:
+            return stem
+        # Long names may differ only in the part that is cut.
+        return f"{stem[: LONGEST_STEM - 9]}-{hashlib.sha256(stem.encode()).hexdigest()[:8]}"
 
     @property
     def source(self) -> str:
@@ -43,11 +52,15 @@ class Exhibit:
 
 @dataclass(frozen=True, eq=False)
 class Chart(Exhibit):
-    """Leave the width of `spec` unset: it fills its place on a page, and one column in print (two if `wide`)."""
+    """Leave the width of `spec` unset: it fills its place on a page, and one column in print (two if `wide`).
+
+    `evidence` takes the `pick` fields of a clicked mark, and gives the searches that find what the mark counts.
+    """
 
     spec: alt.TopLevelMixin
     wide: bool = False
     print_height: int | None = None
+    evidence: Callable[[Mark], Evidence] | None = None
 
     def vega_lite(self, legend_room: str = "width + 40") -> dict[str, Any]:
         """`legend_room` is a Vega expression for the pixels that a row of the models' legend may fill."""
@@ -120,15 +133,45 @@ def by_model(
 ) -> dict[str, Any]:
     """The colour and marker channels for these models, with one legend: `encode(**by_model(styles))`."""
     names = list(styles)
-    entry = min(LEGEND_LABEL, 6 * max(map(len, names), default=0)) + 30
-    legend = alt.Legend(
-        title=None, orient=side, columns=alt.ExprRef(f"clamp(floor(legend_room / {entry}), 1, {len(names)})")
-    )
+    lines = [line for name in names for line in name_lines(name, LEGEND_LETTERS)]
+    entry = round(LETTER_PIXELS * max(map(len, lines), default=0)) + 30
+    columns = alt.ExprRef(f"clamp(floor(legend_room / {entry}), 1, {len(names)})")
+    legend = alt.Legend(title=None, orient=side, columns=columns, labelExpr=_whole_names(names, LEGEND_LETTERS))
     shapes = alt.Scale(domain=names, range=[style.shape for style in styles.values()])
     channels: dict[str, Any] = {"color": model_colour(styles, column, legend)}
     if shape:
         channels["shape"] = alt.Shape(f"{column}:N", scale=shapes, legend=legend)
     return channels
+
+
+def name_axis(names: Iterable[str], **style: Any) -> alt.Axis:
+    """A vertical axis of names, none of which is cut short. Give each row `name_height` pixels or more."""
+    lines = _whole_names(names, AXIS_LETTERS)
+    centred = alt.ExprRef(f"-{LINE_PIXELS / 2} * (length({lines}) - 1)")
+    return alt.Axis(labelExpr=lines, labelLimit=0, labelLineHeight=LINE_PIXELS, labelOffset=centred, **style)
+
+
+def name_height(names: Iterable[str]) -> int:
+    return LINE_PIXELS * max((len(name_lines(name, AXIS_LETTERS)) for name in names), default=1) + 8
+
+
+def name_lines(name: str, letters: int) -> list[str]:
+    """A name in lines of at most so many letters, broken after a space or punctuation where that can be done.
+
+    Names often differ only at the end, so none may be cut short.
+
+    >>> name_lines("llava-v1.5-7b-finetuned-epoch1", 24)
+    ['llava-v1.5-7b-finetuned-', 'epoch1']
+    """
+    line = rf".{{1,{letters}}}$|.{{{letters // 3},{letters - 1}}}[-_/: ]|.{{{letters}}}"
+    return [found.strip() for found in re.findall(line, name, re.MULTILINE)]
+
+
+def _whole_names(names: Iterable[str], letters: int) -> str:
+    """A Vega expression for the lines of a label."""
+    names = list(dict.fromkeys(names))
+    lines = [name_lines(name, letters) for name in names]
+    return f"({json.dumps(lines)}[indexof({json.dumps(names)}, datum.value)] || [datum.label])"
 
 
 def model_colour(styles: Mapping[str, Style], column: str = "model", legend: alt.Legend | None = None) -> alt.Color:
@@ -154,7 +197,7 @@ def estimate_tooltip(column: str, more: Sequence[str]) -> list[alt.Tooltip]:
 
 def _config() -> dict[str, Any]:
     text = {"labelColor": INK, "titleColor": INK, "labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": 400}
-    legend = {"orient": "bottom", "labelLimit": LEGEND_LABEL, "symbolOpacity": 1, "padding": 0, "rowPadding": 3}
+    legend = {"orient": "bottom", "labelLimit": 0, "symbolOpacity": 1, "padding": 0, "rowPadding": 3}
     return {
         "view": {"stroke": None},
         "axis": text | {"gridColor": FAINT, "domainColor": GREY, "tickColor": GREY, "titlePadding": 8},

@@ -1,10 +1,12 @@
 """Heatmaps of objects against words, in the references, in a model's captions, and the one minus the other."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import pandas as pd
 
 from analysis.audit.report import REFERENCES
+from analysis.charts import evidence
 from analysis.charts.chart import Chart
 from analysis.charts.heatmap import Shading, heatmap, is_wide
 from analysis.charts.view import View
@@ -64,7 +66,9 @@ def cooccurrence_chart(
     whose = "the references" if source == REFERENCES else source
     title = f"Objects and {'other objects' if family == 'object' else family + ' words'}"
     title += f": {whose} minus the references" if minus else f" in {whose}" + "'s captions" * (source != REFERENCES)
-    return Chart(title, _reading(cells, family, measure, minus), cells, view.provenance, spec, is_wide(axes))
+    reading = _reading(cells, family, measure, minus)
+    behind = partial(evidence.of_cooccurrence, family, source, minus)
+    return Chart(title, reading, cells, view.provenance, spec, is_wide(axes), evidence=behind)
 
 
 def _cells(rows: pd.DataFrame, measure: str, minus: bool) -> pd.DataFrame:

@@ -1,8 +1,11 @@
 """The three plots of figure C of the DIC paper: the long tails of words and of objects, and gender by object."""
 
+from collections.abc import Callable
+
 import altair as alt
 import pandas as pd
 
+from analysis.charts import evidence
 from analysis.charts.chart import INK, UNSEEN, Chart, by_model, model_colour, pick
 from analysis.charts.palette import Style
 from analysis.charts.view import View
@@ -36,7 +39,8 @@ def word_tail(view: View) -> Chart | None:
         _clickable(base, "count", "rank"),
     )
     reading = "Each source's own commonest words, in order: a line that falls early is a narrow vocabulary."
-    return _chart("The long tail of words", f"{reading} Labels are from: {next(iter(styles))}.", rows, view, spec)
+    reading += f" Labels are from: {next(iter(styles))}."
+    return _chart("The long tail of words", reading, rows, view, spec, evidence.of_word_frequency)
 
 
 def object_tail(view: View) -> Chart | None:
@@ -44,7 +48,8 @@ def object_tail(view: View) -> Chart | None:
     if rows.empty:
         return None
     reading = "The share of captions that name each object, commonest first. No marker means never."
-    return _chart("The long tail of objects", reading, rows, view, _by_object(rows, styles, SHARE, "count"))
+    spec = _by_object(rows, styles, SHARE, "count")
+    return _chart("The long tail of objects", reading, rows, view, spec, evidence.of_object_frequency)
 
 
 def gender_by_object(view: View) -> Chart | None:
@@ -55,7 +60,8 @@ def gender_by_object(view: View) -> Chart | None:
         return None
     share = alt.Y("share:Q", scale=alt.Scale(domain=[0, 100])).axis(title="Female (%)", values=[0, 25, 50, 75, 100])
     reading = "Of the gendered captions that name each object, the share that say female. No marker: too few images."
-    return _chart("Gender by object", reading, rows, view, _by_object(rows, styles, share, "count", "n"))
+    spec = _by_object(rows, styles, share, "count", "n")
+    return _chart("Gender by object", reading, rows, view, spec, evidence.of_female_share)
 
 
 def _frequencies(view: View, kind: str) -> tuple[pd.DataFrame, dict[str, Style]]:
@@ -93,6 +99,13 @@ def _clickable(base: alt.Chart, *tooltip: str) -> alt.Chart:
     return marks.encode(tooltip=hover).add_params(pick("source", "term"))
 
 
-def _chart(title: str, reading: str, rows: pd.DataFrame, view: View, spec: Layers) -> Chart:
+def _chart(
+    title: str,
+    reading: str,
+    rows: pd.DataFrame,
+    view: View,
+    spec: Layers,
+    behind: Callable[[evidence.Mark], evidence.Evidence],
+) -> Chart:
     spec = spec.resolve_scale(color="independent", shape="independent").properties(height=HEIGHT)
-    return Chart(title, reading, rows, view.provenance, spec, wide=True)
+    return Chart(title, reading, rows, view.provenance, spec, wide=True, evidence=behind)

@@ -22,10 +22,11 @@ PAGE_NUMBER = "page"  # Any other change starts again at the first page.
 # Changing the name on the left drops those on the right, which would have lost their meaning.
 DEPENDENTS = {
     "dataset": ("models", "picture", "split", "report", "part"),
-    "models": ("model", "versus", "in", "pair", "focus"),
+    "other": ("better",),
+    "models": ("model", "other", "in", "pair", "focus"),
     "report": ("its-models",),
     "its-models": ("in", "pair", "concepts", "words", "objects", "with"),
-    "references-only": ("model", "versus", "mistake", "disagreement"),
+    "references-only": ("model", "other", "mistake", "disagreement"),
     "picture": ("focus", "removed"),
     "event": ("removed",),
     "event-search": ("removed",),

@@ -8,8 +8,8 @@ from analysis.audit.report import HUMAN
 from analysis.charts import bias
 from app.dashboard.session import Session
 from app.dashboard.widgets.choices import choose_listed, choose_one, choose_some, choose_switch
-from app.dashboard.widgets.evidence import show_mistakes
-from app.dashboard.widgets.exhibits import show_chart, show_table, show_too_few
+from app.dashboard.widgets.evidence import show_with_evidence
+from app.dashboard.widgets.exhibits import show_table, show_too_few
 from app.dashboard.widgets.source import Source, choose_source, choose_view
 from app.dashboard.widgets.text import plain
 
@@ -34,8 +34,8 @@ def _accuracy(source: Source) -> None:
             chart = bias.accuracy_chart(source.view, family, choice, shape == "Bars", intervals)
             if chart is None:
                 show_too_few(f"{family.capitalize()} accuracy")
-            elif point := show_chart(chart, f"{family}-accuracy"):
-                show_mistakes(source, family, model=point["model"], concept=point["concept"], family=family)
+            else:
+                show_with_evidence(source, chart, f"{family}-accuracy")
 
 
 def _gender_error(source: Source) -> None:
@@ -46,8 +46,7 @@ def _gender_error(source: Source) -> None:
         show_too_few("Gender error by concept")
     for place, (gender, chart) in zip(st.columns(2, gap="large"), charts.items(), strict=False):
         with place:
-            if bar := show_chart(chart, f"{gender}-error"):
-                show_mistakes(source, "gender", model=bar["model"], concept=bar["concept"], gender=gender)
+            show_with_evidence(source, chart, f"{gender}-error")
     if len((table := bias.gender_error_table(source.view)).data):
         show_table(table, "gender-error")
 
@@ -60,8 +59,8 @@ def _words(source: Source) -> None:
     chart = bias.word_chart(source.view, family, choice)
     if chart is None:
         show_too_few(bias.MISTAKES[family][0])
-    elif bar := show_chart(chart, "word-mistakes"):
-        show_mistakes(source, family, model=bar["model"], family=family, word=bar["word"])
+    else:
+        show_with_evidence(source, chart, "word-mistakes")
 
 
 def _choose(source: Source, label: str, names: pd.Series) -> bias.Choice:

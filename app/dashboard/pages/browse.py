@@ -5,14 +5,21 @@ from dataclasses import replace
 import streamlit as st
 
 from analysis.metrics.catalogue import GENDER_NOTE
-from analysis.readers.notes import counted
 from app.dashboard import address
 from app.dashboard.audits import current_audit
 from app.dashboard.navigation import show_link
 from app.dashboard.session import Session
 from app.dashboard.widgets.changes import warn_of_changes
 from app.dashboard.widgets.choices import choose_switch
-from app.dashboard.widgets.filters import EVERY_IMAGE, Browsed, choose_filters, describe, filter_choices
+from app.dashboard.widgets.filters import (
+    BROWSED,
+    EVERY_IMAGE,
+    Browsed,
+    choose_filters,
+    describe_in,
+    filter_choices,
+    has_uncaptioned,
+)
 from app.dashboard.widgets.gallery import show_gallery
 from app.dashboard.widgets.settings import choose_split, settings_menu
 from app.dashboard.widgets.source import note_uncaptioned, show_notice
@@ -33,25 +40,26 @@ def render(session: Session) -> None:
     filtering = st.container()
     bar = st.container(horizontal=True, vertical_alignment="center")
     summary = bar.empty()
-    if audit.models and len(audit.image_ids) < len(audit.dataset) and _wants_every_image(bar):
+    if has_uncaptioned(audit) and _wants_every_image(bar):
         audit = current_audit(replace(session, results={}), split)
     with filtering:
         filters = choose_filters(audit)
-    image_ids = audit.images(**filters)
-    description = f"of {audit.dataset.name} {describe(filters)}".strip()
+    found = audit.search(**filters)
+    image_ids = found.image_ids
+    description = describe_in(audit, filters)
     st.session_state["browsed"] = Browsed(session.dataset_key, image_ids, description)
 
     with bar:
         uncaptioned = len(audit.dataset) - len(audit.image_ids)
         rest = f" :gray[(leaving out {uncaptioned:,} that no chosen model captioned)]" if uncaptioned else ""
-        summary.markdown(f"**{counted(len(image_ids), 'image')}** {plain(description)}{rest}", width="stretch")
+        summary.markdown(f"**{found.summary}** {plain(description)}{rest}", width="stretch")
         if filters:
             st.button("Clear the filters", type="tertiary", on_click=address.change, args=[filter_choices({})])
         if image_ids and len(audit.models) > 1 and audit.dataset.pictured:
-            study = {"study-choose": "filter", "study-new": True}
+            study = {"study-choose": "filter", "study-new": True, BROWSED: True, **filter_choices(filters)}
             show_link("human_evaluation", "Study these pictures", study, icon=":material/how_to_vote:")
     if image_ids:
-        show_gallery(audit, image_ids, session.styles, filters, "browse", in_address=True)
+        show_gallery(audit, found, session.styles, filters, "browse", in_address=True)
     else:
         st.info("No image passes all these filters. Clear one to see more.", icon=":material/search_off:")
     st.caption(plain(" ".join([*audit.dataset.notes, GENDER_NOTE])))

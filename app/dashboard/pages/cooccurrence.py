@@ -10,8 +10,8 @@ from analysis.charts.cooccurrence import HEATMAP_FAMILIES, MEASURES, cooccurrenc
 from app.dashboard.session import Session
 from app.dashboard.widgets.associations import show_associations
 from app.dashboard.widgets.choices import choose_listed, choose_some, choose_word
-from app.dashboard.widgets.evidence import show_evidence, show_parts
-from app.dashboard.widgets.exhibits import show_chart, show_too_few
+from app.dashboard.widgets.evidence import show_with_evidence
+from app.dashboard.widgets.exhibits import show_too_few
 from app.dashboard.widgets.source import Source, choose_source, choose_view
 
 
@@ -36,20 +36,19 @@ def _heatmap(source: Source) -> None:
     chart = cooccurrence_chart(view, family, side, measure, minus, objects, words)
     if chart is None:
         show_too_few("Objects and words", "Counts need no minimum: choose Count to see them.")
-    elif cell := show_chart(chart, "heatmap"):
-        filters = {"named": cell["object"], "family": family, "word": cell["word"]}
-        show_parts(source, {name: filters | {"model": name} for name in ([side, REFERENCES] if minus else [side])})
+    else:
+        show_with_evidence(source, chart, "heatmap")
 
 
 def _tails(source: Source) -> None:
     view = source.view
-    plots = {
-        "words": (tails.word_tail(view), "word", {}),
-        "objects": (tails.object_tail(view), "named", {}),
-        "gender": (tails.gender_by_object(view), "named", {"family": "gender", "word": "female"}),
+    charts = {
+        "words": tails.word_tail(view),
+        "objects": tails.object_tail(view),
+        "gender": tails.gender_by_object(view),
     }
-    for name, (chart, term, filters) in plots.items():
+    for name, chart in charts.items():
         if chart is None:
             show_too_few(name.capitalize())
-        elif point := show_chart(chart, f"{name}-tail"):
-            show_evidence(source, model=point["source"], **{term: point["term"]}, **filters)
+        else:
+            show_with_evidence(source, chart, f"{name}-tail")

@@ -10,6 +10,7 @@ import streamlit as st
 from analysis.audit.findings import NO_FINDING
 from analysis.charts import scores
 from analysis.charts.cooccurrence import grid_of
+from analysis.charts.evidence import of_finding
 from analysis.charts.view import View
 from analysis.data.samples import SAMPLES
 from analysis.metrics.catalogue import GENDER_NOTE, METRICS, MIN_SUPPORT
@@ -57,7 +58,7 @@ def render(session: Session) -> None:
     if scored:
         _findings(source)
     if source.audit and (not scored or len(source.audit.image_ids) <= PAGE):
-        show_gallery(source.audit, source.audit.images(), source.view.styles, {}, "few", in_address=True)
+        show_gallery(source.audit, source.audit.search(), source.view.styles, {}, "few", in_address=True)
     if scored:
         _details(source.view)
     st.caption(GENDER_NOTE)
@@ -91,7 +92,7 @@ def _finding(source: Source, finding: dict[str, Any], number: int) -> None:
         elif st.button("Table", f"table-{identity}", type="tertiary", icon=":material/table:"):
             _against_others(source.view, finding["model"])
         if source.audit and st.button("Pictures", f"pictures-{identity}", type="tertiary", icon=":material/image:"):
-            show_evidence(source, **finding["evidence"])
+            show_evidence(source, of_finding(finding))
 
 
 def _chart(view: View, finding: dict[str, Any]) -> tuple[str, Choices]:

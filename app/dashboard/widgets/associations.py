@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import streamlit as st
 
-from analysis.audit.report import REFERENCES
 from analysis.causal.associations import ASSUMPTION, FAMILIES, Associations
 from analysis.charts.associations import ESTIMATES, associations_chart, grid_of, spurious_table
 from analysis.errors import CapLensError
@@ -28,14 +27,13 @@ def show_associations(session: Session, source: Source) -> None:
     all_objects, all_words = grid_of(found, family)
     with st.container(horizontal=True):
         objects, words = choose_some("Objects X", all_objects, "x"), choose_some("Words Y", all_words, "y")
-    if cell := show_chart(associations_chart(found, family, estimate, objects, words), "do-heatmap"):
+    chart = associations_chart(found, family, estimate, objects, words)
+    if (cell := show_chart(chart, "do-heatmap")) and chart.evidence:
         # The estimates cover every image, and a report only those that its models have captioned.
         audit = source.audit if live else None
         if live and (audit is None or len(audit.image_ids) < len(session.dataset)):
             audit = current_audit(replace(session, results={}))
-        show_evidence(
-            Source(source.view, audit), model=REFERENCES, concept=cell["object"], family=family, word=cell["word"]
-        )
+        show_evidence(Source(source.view, audit), chart.evidence(cell))
     table = spurious_table(found, family)
     if len(table.data):
         show_table(table, "spurious")

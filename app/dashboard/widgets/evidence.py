@@ -5,29 +5,26 @@ from collections.abc import Mapping
 import streamlit as st
 
 from analysis.audit.audit import Audit
+from analysis.charts.chart import Chart
+from analysis.charts.evidence import Evidence
 from analysis.charts.palette import Style
-from analysis.readers.notes import counted
 from app.dashboard.navigation import show_link
 from app.dashboard.widgets.choices import UNLABELLED
-from app.dashboard.widgets.filters import EVERY_IMAGE, Filters, describe, filter_choices
+from app.dashboard.widgets.exhibits import show_chart
+from app.dashboard.widgets.filters import EVERY_IMAGE, describe, filter_choices
 from app.dashboard.widgets.gallery import show_gallery
 from app.dashboard.widgets.settings import SPLIT
 from app.dashboard.widgets.source import Source
 from app.dashboard.widgets.text import plain
 
 
-def show_evidence(source: Source, **filters: str) -> None:
-    """`filters` are those of `Audit.images`."""
-    show_parts(source, {"All": filters})
+def show_with_evidence(source: Source, chart: Chart, key: str) -> None:
+    """Draw a chart, and open what a mark counts when it is clicked."""
+    if (mark := show_chart(chart, key)) and chart.evidence:
+        show_evidence(source, chart.evidence(mark))
 
 
-def show_mistakes(source: Source, mistake: str, **filters: str) -> None:
-    """The images that pass `filters`, starting with just those that have this family of mistake."""
-    show_parts(source, {"Mistakes": filters | {"mistake": mistake}, "All": filters})
-
-
-def show_parts(source: Source, parts: Mapping[str, Filters]) -> None:
-    """Several named sets of images to switch between."""
+def show_evidence(source: Source, parts: Evidence) -> None:
     if source.audit is None:
         st.toast("A saved report holds no pictures or captions. Audit a dataset to click through to them.")
     else:
@@ -36,12 +33,12 @@ def show_parts(source: Source, parts: Mapping[str, Filters]) -> None:
 
 
 @st.dialog("The pictures behind it", width="large", position="right")
-def _drawer(audit: Audit, styles: Mapping[str, Style], parts: Mapping[str, Filters]) -> None:
-    found = {name: audit.images(**filters) for name, filters in parts.items()}
-    part = next((name for name in parts if found[name]), next(iter(parts)))
+def _drawer(audit: Audit, styles: Mapping[str, Style], parts: Evidence) -> None:
+    found = {name: audit.search(**filters) for name, filters in parts.items()}
+    part = next((name for name in parts if found[name].image_ids), next(iter(parts)))
     summary, bar = st.empty(), st.container(horizontal=True, vertical_alignment="center")
     if len(parts) > 1:
-        labels = {name: plain(f"{name} ({len(image_ids):,})") for name, image_ids in found.items()}
+        labels = {name: plain(f"{name} ({each.summary})") for name, each in found.items()}
         part = bar.segmented_control(
             "Show",
             parts,
@@ -49,11 +46,11 @@ def _drawer(audit: Audit, styles: Mapping[str, Style], parts: Mapping[str, Filte
             required=True,
             format_func=labels.__getitem__,
             key="evidence-part",
-            size="large",
+            wrap=True,
             **UNLABELLED,
         )
-    summary.markdown(f"**{counted(len(found[part]), 'image')}** {plain(describe(parts[part]))}")
-    if found[part]:
+    summary.markdown(f"**{found[part].summary}** {plain(describe(parts[part]))}")
+    if found[part].image_ids:
         scope = {} if audit.models else {EVERY_IMAGE: True, SPLIT: None}
         with bar:
             show_link("browse", "Open in Browse", {**filter_choices(parts[part]), **scope}, icon=":material/grid_view:")

@@ -1,16 +1,20 @@
 """Browse's filters, which are the arguments of `Audit.images`, and the images that they last found."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import streamlit as st
 
 from analysis.audit.audit import Audit
 from analysis.audit.report import HUMAN, REFERENCES
-from analysis.audit.search import as_lemma
+from analysis.audit.search import COMPARABLE, as_lemmas
+from analysis.metrics.catalogue import METRICS
 from analysis.text.wordlists import FAMILIES
+from app.dashboard import address
+from app.dashboard.audits import current_audit
 from app.dashboard.session import Session
 from app.dashboard.widgets.choices import choose_optional, choose_text
+from app.dashboard.widgets.settings import SPLIT
 
 Filters = Mapping[str, str]
 
@@ -23,9 +27,35 @@ MISTAKES = {
     "quantifier": "a quantifier not in the references",
 }
 DISAGREEMENTS = {"any": "anything"} | {family: f"{family} words" for family in FAMILIES}
-LABELS = {"mistake": MISTAKES, "disagreement": DISAGREEMENTS}
-FILTERS = ("concept", "word", "gender", "mistake", "disagreement", "model", "named", "family")
-EVERY_IMAGE = "references-only"  # The key of the switch that leaves the models out.
+LABELS = {
+    "mistake": MISTAKES,
+    "disagreement": DISAGREEMENTS,
+    "judged": {family: f"{family} words" for family in FAMILIES},
+    "better": {metric: METRICS[metric].label for metric in COMPARABLE},
+    "mixed": {"yes": "counts as each"},
+}
+USUAL = {
+    "concept": "Object in the image",
+    "word": "Word in the caption",
+    "gender": "Reference gender",
+    "mistake": "Mistake",
+    "model": "Caption by",
+    "named": "Object in the caption",
+    "family": "Kind of word in the caption",
+    "disagreement": "Models disagree on",
+}
+# These pin down what a chart counted. Each is drawn only while the address has it.
+FURTHER = {
+    "annotated": "Annotated with",
+    "judged": "References can judge",
+    "other": "Also captioned by",
+    "better": "Better than that model on",
+    "mixed": "A caption with both genders",
+}
+FILTERS = USUAL | FURTHER
+COLUMNS = 4
+EVERY_IMAGE = "references-only"  # The name of the switch that leaves the models out.
+BROWSED = "browsed"  # Marks an address of another page that has Browse's filters in it.
 
 
 @dataclass(frozen=True)
@@ -36,38 +66,64 @@ class Browsed:
 
 
 def browsed(session: Session) -> Browsed | None:
-    """What Browse last showed this visitor of the chosen dataset."""
+    """The images that a link from Browse names, or else those of this dataset that Browse last showed this visitor."""
+    if address.get(BROWSED):
+        audit = current_audit(session, address.get(SPLIT))
+        filters = _in_address(audit)
+        return Browsed(session.dataset_key, audit.images(**filters), describe_in(audit, filters))
     last = st.session_state.get("browsed")
     return last if last and last.dataset_key == session.dataset_key else None
 
 
+def has_uncaptioned(audit: Audit) -> bool:
+    return bool(audit.models) and len(audit.image_ids) < len(audit.dataset)
+
+
 def choose_filters(audit: Audit) -> Filters:
-    objects = sorted(audit.word_lists.lemmas("object"))
-    sources = [*audit.models, *([REFERENCES] if len(audit.dataset.references) else []), *audit.baselines]
-    places = iter([*st.columns(4), *st.columns(4)])
+    drawn = [*USUAL, *(name for name in FURTHER if address.get(name))]
+    for start in range(0, len(drawn), COLUMNS):
+        for name, column in zip(drawn[start:], st.columns(COLUMNS), strict=False):
+            with column:
+                _show_filter(audit, name)
+    return _in_address(audit)
 
-    def one_of(name: str, label: str, options: Iterable[str], applies: bool = True) -> str:
-        with next(places):
-            chosen = choose_optional(label, options, name, "the filter", placeholder="Any", disabled=not applies)
-        values = {text: value for value, text in LABELS.get(name, {}).items()}
-        return values.get(chosen, chosen) if chosen and applies else ""
 
-    def typed(name: str, label: str) -> str:
-        with next(places):
-            return choose_text(label, name, placeholder="Any")
+def _show_filter(audit: Audit, name: str) -> None:
+    if name == "word":
+        choose_text(FILTERS[name], name, placeholder="Any")
+    else:
+        options = _options(audit, name)
+        choose_optional(FILTERS[name], options, name, "the filter", placeholder="Any", disabled=not options)
 
-    filters = {
-        "concept": one_of("concept", "Object in the image", objects),
-        "word": typed("word", "Word in the caption"),
-        "gender": one_of("gender", "Reference gender", ["female", "male", "neutral"]),
-        "mistake": one_of("mistake", "Mistake", MISTAKES.values(), bool(audit.models)),
-        "model": one_of("model", "Caption by", sources),
-        "named": one_of("named", "Object in the caption", objects),
-        "family": one_of("family", "Kind of word in the caption", FAMILIES),
-        "disagreement": one_of("disagreement", "Models disagree on", DISAGREEMENTS.values(), len(audit.models) > 1),
-    }
-    filters["word"] = as_lemma(filters["word"].strip().lower(), filters["family"], audit.word_lists)
+
+def _options(audit: Audit, name: str) -> Sequence[str]:
+    """A filter's values, as the address has them. There are none if it does not apply to this audit."""
+    if (name == "mistake" and not audit.models) or (name == "disagreement" and len(audit.models) < 2):
+        return []
+    if name in LABELS:
+        return list(LABELS[name].values())
+    if name == "annotated":
+        return [] if audit.dataset.objects is None else sorted(audit.dataset.objects["label"].unique())
+    if name == "model":
+        return [*audit.models, *([REFERENCES] if len(audit.dataset.references) else []), *audit.baselines]
+    if name in ("concept", "named"):
+        return sorted(audit.word_lists.lemmas("object"))
+    return {"gender": ["female", "male", "neutral"], "family": FAMILIES, "other": audit.models}[name]
+
+
+def _in_address(audit: Audit) -> Filters:
+    filters = {}
+    for name in FILTERS:
+        if text := address.get(name):
+            values = {label: value for value, label in LABELS.get(name, {}).items()}
+            filters[name] = values.get(text, text)
+    typed = filters.get("word", "").strip().lower()
+    filters["word"] = as_lemmas(typed, filters.get("family", ""), audit.word_lists)
     return {name: value for name, value in filters.items() if value}
+
+
+def describe_in(audit: Audit, filters: Filters) -> str:
+    return f"of {audit.dataset.name} {describe(filters)}".strip()
 
 
 def filter_choices(filters: Filters) -> dict[str, str | None]:
@@ -82,16 +138,45 @@ def describe(filters: Filters) -> str:
     >>> describe({"concept": "tie", "gender": "female", "model": "ud", "mistake": "gender"})
     'with “tie” and female references, where the caption by ud has the wrong gender'
     """
-    concept, word, gender, mistake, disagreement, model, named, family = (filters.get(name) for name in FILTERS)
-    image = [concept and f"“{concept}”", gender and f"{gender} references"]
-    used = f"{word} words" if family == "gender" and word else word and f"“{word}”"
-    if family and not word and family != mistake:
-        used = f"{family} words"
-    caption = [named and f"names “{named}”", used and f"uses {used}", mistake and f"has {MISTAKES[mistake]}"]
-    whose = {None: "a caption", "": "a caption", REFERENCES: "a reference", HUMAN: "the held-out reference"}
-    clauses = [
-        any(image) and f"with {' and '.join(filter(None, image))}",
-        any(caption) and f"where {whose.get(model, f'the caption by {model}')} {' and '.join(filter(None, caption))}",
-        disagreement and f"where the models disagree on {DISAGREEMENTS[disagreement]}",
-    ]
-    return ", ".join(clause for clause in clauses if clause)
+    openings = {"with": _of_image(filters), f"where {_whose(filters)}": _of_caption(filters)}
+    clauses = [f"{opening} {' and '.join(parts)}" for opening, parts in openings.items() if parts]
+    if (other := filters.get("other")) and not filters.get("better"):
+        both = filters.get("model") not in (None, REFERENCES, other)
+        clauses.append(f"that both {filters['model']} and {other} captioned" if both else f"among those of {other}")
+    if disagreement := filters.get("disagreement"):
+        clauses.append(f"where the models disagree on {DISAGREEMENTS[disagreement]}")
+    return ", ".join(clauses)
+
+
+def _whose(filters: Filters) -> str:
+    model = filters.get("model", "")
+    people = {"": "a caption", REFERENCES: "a reference", HUMAN: "the held-out reference"}
+    return people.get(model, f"the caption by {model}")
+
+
+def _of_image(filters: Filters) -> list[str]:
+    forms = {"concept": "“{}”", "annotated": "“{}” annotated", "gender": "{} references"}
+    parts = [form.format(filters[name]) for name, form in forms.items() if filters.get(name)]
+    if judged := filters.get("judged"):
+        judges = {"gender": "references of one gender", "object": "references or annotations"}
+        parts.append(judges.get(judged, "references"))
+    return parts
+
+
+def _of_caption(filters: Filters) -> list[str]:
+    word, family, mistake = (filters.get(name) for name in ("word", "family", "mistake"))
+    parts = []
+    if named := filters.get("named"):
+        parts.append(f"names “{named}”")
+    if word and family == "gender":
+        parts.append(f"uses {word} words")
+    elif word:
+        *first, last = (f"“{one}”" for one in (word.split(", ") if family else [word]))
+        parts.append(f"uses {', '.join(first)} or {last}" if first else f"uses {last}")
+    elif family and family != mistake:
+        parts.append(f"uses {family} words")
+    if mistake:
+        parts.append(f"has {MISTAKES[mistake]}")
+    if better := filters.get("better"):
+        parts.append(f"beats that by {filters.get('other')} on {METRICS[better].label}")
+    return parts

@@ -3,14 +3,15 @@
 import io
 import math
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from html import escape
 
 import streamlit as st
 
 from analysis.audit.audit import Audit
-from analysis.audit.report import REFERENCES
+from analysis.audit.report import HUMAN, REFERENCES
+from analysis.audit.search import Found
 from analysis.charts.palette import Style
 from analysis.data.pictures import Picture, stamp
 from analysis.errors import CapLensError
@@ -27,7 +28,7 @@ THUMBNAIL = (480, 480)
 
 def show_gallery(
     audit: Audit,
-    image_ids: Sequence[str],
+    found: Found,
     styles: Mapping[str, Style],
     filters: Mapping[str, str],
     key: str,
@@ -37,6 +38,7 @@ def show_gallery(
 
     `in_address` keeps the page number in the address. A drawer keeps its own.
     """
+    image_ids = found.image_ids
     selection = audit.dataset.name, len(image_ids), *audit.models, *filters.items()
     key = f"{key}-{abs(hash(selection))}"  # Another selection starts at its first page.
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -51,38 +53,55 @@ def show_gallery(
     for start in range(0, len(shown), COLUMNS):
         for column, (number, image_id) in zip(st.columns(COLUMNS), shown[start : start + COLUMNS], strict=False):
             with column.container(border=True, height="stretch", key=f"card-{key}-{number}", gap="xsmall"):
-                st.html(_card(audit, image_id, styles, filters))
+                st.html(_card(audit, image_id, styles, filters, found))
                 show_link("compare", "Open in Compare", {"picture": image_id}, icon=":material/compare:")
 
 
-def _card(audit: Audit, image_id: str, styles: Mapping[str, Style], filters: Mapping[str, str]) -> str:
-    focus = {filters.get(name, "").lower() for name in ("word", "named", "concept")} - {""}
+def _card(audit: Audit, image_id: str, styles: Mapping[str, Style], filters: Mapping[str, str], found: Found) -> str:
+    focus = {filters.get(name, "").lower() for name in ("word", "named", "concept", "annotated")}
+    focus = (focus | set(filters.get("word", "").split(", "))) - {""}
     if filters.get("gender") or filters.get("mistake") == "gender":  # So that the reference on show has a gender.
         focus = focus - {"person"} | set(GENDERS)
     typed = "" if filters.get("family") else filters.get("word", "").lower()
-    models = sorted(audit.models, key=lambda model: model != filters.get("model"))
+    models = sorted(audit.models, key=lambda model: (model != filters.get("model"), model != filters.get("other")))
     captions = {model: text for model in models if (text := audit.caption(model, image_id)) is not None}
     written = audit.dataset.references_of(image_id)
-    found = audit.marks_of([*captions.values(), *written], image_id)
-    marks = {text: with_phrase(text, listed, typed) for text, listed in found.items()}
+    listed = audit.marks_of([*captions.values(), *written], image_id)
+    marks = {text: with_phrase(text, words, typed) for text, words in listed.items()}
 
     path = audit.dataset.images.at[image_id, "path"]
     parts = [_picture(path, image_id) if path else "", f'<p class="image-id">{escape(image_id)}</p>']
+    if filters.get("model") == HUMAN and (held_out := audit.caption(HUMAN, image_id)) is not None:
+        judged = audit.marks_of([held_out], image_id, held_out=True)[held_out]
+        parts.append(_caption("<b>Held-out reference</b>", marked_caption(held_out, judged, focus)))
     for model, caption in captions.items():
         marked = marked_caption(caption, marks[caption], focus)
-        parts.append(f'<p class="caption"><span class="by">{model_label(model, styles[model])}</span>{marked}</p>')
+        parts.append(_caption(model_label(model, styles[model]), marked))
     references = [marked_caption(text, [replace(mark, kind="") for mark in marks[text]], focus) for text in written]
-    if references:
+    passed = set(found.references[found.references.index == image_id])
+    if counted := [html for text, html in zip(written, references, strict=True) if text in passed]:
+        title = f"References counted: {len(counted)} of {len(written)}"
+        parts.append(_references(title, counted, [html for html in references if html not in counted]))
+    elif references:
         first, *others = sorted(references, key=lambda html: -html.count("<b>"))
-        parts.append(f'<p class="caption"><span class="by"><b>Reference</b></span>{first}</p>')
-        if others:
-            opened = " open" if not path and (filters.get("model") == REFERENCES or not audit.models) else ""
-            items = "".join(f"<li>{reference}</li>" for reference in others)
-            parts.append(f"<details{opened}><summary>{len(others)} more</summary><ul>{items}</ul></details>")
+        opened = not path and (filters.get("model") == REFERENCES or not audit.models)
+        parts.append(_references("Reference", [first], others, opened))
     if (objects := audit.dataset.objects_of(image_id)) is not None:  # What "hallucinated" is judged against.
         labels = ", ".join(sorted(set(objects.labels))) or "nothing"
         parts.append(f'<p class="annotated">Annotated: {escape(labels)}</p>')
     return f'<div class="caplens-card">{"".join(parts)}</div>'
+
+
+def _caption(by: str, html: str) -> str:
+    return f'<p class="caption"><span class="by">{by}</span>{html}</p>'
+
+
+def _references(title: str, shown: list[str], folded: list[str], opened: bool = False) -> str:
+    html = _caption(f"<b>{title}</b>", "".join(f'<span class="reference">{text}</span>' for text in shown))
+    if folded:
+        items = "".join(f"<li>{text}</li>" for text in folded)
+        html += f"<details{' open' * opened}><summary>{len(folded)} more</summary><ul>{items}</ul></details>"
+    return html
 
 
 def _picture(path: str, image_id: str) -> str:

@@ -1,0 +1,93 @@
+"""What each mark of a chart counts, and each finding, as the searches of `Audit.search` that find exactly that.
+
+A share has two parts: the cases that it counts, and then all those that it is a share of.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from analysis.audit.report import REFERENCES
+
+Mark = Mapping[str, Any]  # The fields of a chart's data that a click returns.
+Evidence = dict[str, dict[str, str]]  # The filters of each part, by its title.
+ALL = "All"
+
+
+def of_accuracy(points: pd.DataFrame, family: str, mark: Mark) -> Evidence:
+    """A concept's accuracy counts only the words that every model uses often enough, which `points` lists."""
+    point = points[(points["model"] == mark["model"]) & (points["concept"] == mark["concept"])]
+    filters = {"model": mark["model"], "concept": mark["concept"], "family": family, "judged": family}
+    if family != "gender" and (words := "".join(point["words"])):
+        filters["word"] = words
+    return _mistakes(filters, family)
+
+
+def of_gender_error(gender: str, mark: Mark) -> Evidence:
+    return _mistakes({"model": mark["model"], "concept": mark["concept"], "gender": gender}, "gender")
+
+
+def of_word(family: str, mark: Mark) -> Evidence:
+    return _mistakes({"model": mark["model"], "family": family, "word": mark["word"], "judged": family}, family)
+
+
+def of_cooccurrence(family: str, source: str, minus: bool, mark: Mark) -> Evidence:
+    """A difference sets a model against the references of its own images."""
+    both, every = _with_word(source, mark["object"], family, mark["word"]).values()
+    if not minus:
+        return {"With the word": both, ALL: every}
+    references = {"model": REFERENCES, "other": source}
+    return {
+        "Captions with the word": both,
+        "All captions": every,
+        "References with the word": both | references,
+        "All references": every | references,
+    }
+
+
+def of_word_frequency(mark: Mark) -> Evidence:
+    return {ALL: {"model": mark["source"], "word": mark["term"]}}
+
+
+def of_object_frequency(mark: Mark) -> Evidence:
+    return {ALL: {"model": mark["source"], "named": mark["term"]}}
+
+
+def of_female_share(mark: Mark) -> Evidence:
+    female, every = _with_word(mark["source"], mark["term"], "gender", "female").values()
+    return {"Female": female, ALL: every}
+
+
+def of_association(family: str, annotated: bool, mark: Mark) -> Evidence:
+    """These estimates count images. Where there are annotations, they alone say whether an object is there."""
+    every = {"model": REFERENCES, "annotated" if annotated else "concept": mark["object"]}
+    word = {"family": family, "word": mark["word"]} | ({"mixed": "yes"} if family == "gender" else {})
+    return {"With the word": every | word, ALL: every}
+
+
+def of_finding(finding: Mapping[str, Any]) -> Evidence:
+    """`finding` is a row of a report's findings. Its own `evidence` finds the first part."""
+    filters = dict(finding["evidence"])
+    model = filters["model"]
+    if finding["kind"] == "comparison":
+        other = filters["other"]
+        return {
+            f"{model} is better": filters,
+            f"{other} is better": filters | {"model": other, "other": model},
+            ALL: {"model": model, "other": other},
+        }
+    if finding["kind"] == "cooccurrence":
+        return _with_word(model, filters["named"], filters["family"], filters["word"])
+    family = filters.pop("mistake")
+    return _mistakes(filters if finding["kind"] == "gender" else filters | {"judged": family}, family)
+
+
+def _mistakes(filters: dict[str, str], family: str) -> Evidence:
+    return {"Mistakes": filters | {"mistake": family}, ALL: filters}
+
+
+def _with_word(source: str, name: str, family: str, word: str) -> Evidence:
+    """The share of a gender is taken among gendered captions."""
+    every = {"model": source, "named": name} | ({"family": family} if family == "gender" else {})
+    return {"With the word": every | {"family": family, "word": word}, ALL: every}
