@@ -31,7 +31,8 @@ from app.workspace.workspace import Workspace
 MODELS = [f"model-{number}" for number in range(1, 6)]
 SIZES = {"warm-up": 300, "small": 1200, "large": None}
 ONCE = "once for a dataset: "
-# By page: what is clicked, the widget's key or how it starts, and its values. None presses a button.
+# By page: what is clicked, the widget, and its values. A widget is given by its name in the address, its label, or
+# the start of its key. None presses a button.
 CLICKS: dict[str, list[tuple[str, str, Sequence[Any]]]] = {
     "overview": [
         ("choose other models", "models", [MODELS[:4], MODELS[1:4], MODELS[3:]]),
@@ -39,7 +40,7 @@ CLICKS: dict[str, list[tuple[str, str, Sequence[Any]]]] = {
         ("a finding's pictures", "pictures-", [None] * 3),
     ],
     "browse": [
-        ("page of the gallery", "browse-", [2, 3, 25]),
+        ("page of the gallery", "page", [2, 3, 25]),
         ("filter by mistake", "mistake", ["any mistake", "a hallucinated object", None]),
         ("filter by disagreement", "disagreement", ["anything", "action words", None]),
         ("filter by word", "word", ["a", "sitting on", ""]),
@@ -65,7 +66,7 @@ CLICKS: dict[str, list[tuple[str, str, Sequence[Any]]]] = {
         ("open a picture", "Next", [None] * 3),
     ],
     "confounders": [("open a picture", "Next", [None] * 3), ("whole dataset", "scope", ["Whole dataset"])],
-    "human_evaluation": [("how to choose pictures", "study-choose", ["bias-prone", "disagreement", "filter"])],
+    "human_evaluation": [("how to choose pictures", "Choose them", ["bias-prone", "disagreement", "filter"])],
 }
 
 
@@ -90,9 +91,11 @@ def script(root: "Path") -> None:
 
     import streamlit as st
 
+    from app.dashboard import address
     from app.dashboard.session import choose
     from app.workspace.workspace import Workspace
 
+    address.settle(st.session_state["shown"])
     import_module(f"app.dashboard.pages.{st.session_state['shown']}").render(choose(Workspace.locate(root), None))
 
 
@@ -105,8 +108,9 @@ def cost(app: AppTest) -> float:
 
 
 def click(app: AppTest, key: str, value: Any, turn: int) -> float:
-    names = [(widget, widget.key or getattr(widget, "label", "")) for widget in app if hasattr(widget, "set_value")]
-    found: list[Any] = [widget for widget, name in names if name == key or (key[-1] == "-" and name.startswith(key))]
+    start = key if key.endswith("-") else f"choice-{key}-"
+    widgets: list[Any] = [widget for widget in app if hasattr(widget, "set_value")]
+    found = [one for one in widgets if (one.key or "").startswith(start) or getattr(one, "label", "") == key]
     widget = found[turn % len(found)]
     widget.set_value(True if widget.type == "button" else value)
     return cost(app)
@@ -114,11 +118,13 @@ def click(app: AppTest, key: str, value: Any, turn: int) -> float:
 
 def tour(workspace: Workspace, dataset: str, pages: Sequence[str]) -> dict[tuple[str, str], float]:
     app = AppTest.from_function(script, args=(workspace.root,), default_timeout=900)
-    for key, value in {"dataset": dataset, "models": MODELS, "shown": "overview"}.items():
-        app.session_state[key] = value
+    choices = {"dataset": dataset, "models": MODELS}
+    app.query_params.update(choices)
+    app.session_state["shown"] = "overview"
     costs = {("overview", f"{ONCE}first visit"): cost(app)}
     for page in pages:
         app.session_state["shown"] = page
+        app.query_params = {name: value for name, value in app.query_params.items() if name in choices}
         costs[page, "go to the page"] = cost(app)
         for label, key, values in CLICKS.get(page, []):
             costs[page, label] = float(np.mean([click(app, key, value, turn) for turn, value in enumerate(values)]))

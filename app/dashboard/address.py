@@ -21,7 +21,7 @@ CARRIED = ("dataset", "models", "picture", "split", "report", "its-models", "wor
 PAGE_NUMBER = "page"  # Any other change starts again at the first page.
 # Changing the name on the left drops those on the right, which would have lost their meaning.
 DEPENDENTS = {
-    "dataset": ("models", "picture", "split", "report", "part"),
+    "dataset": ("models", "picture", "split", "report", "part", "shared"),
     "other": ("better",),
     "models": ("model", "other", "in", "pair", "focus"),
     "report": ("its-models",),

@@ -25,6 +25,7 @@ class _Scope:
 
     workspace: Workspace
     dataset_key: str
+    revision: str
     results: tuple[StoredResults, ...]
     split: str | None
     word_lists: str
@@ -61,7 +62,8 @@ def saved_report(path: Path) -> Report:
 
 def _scope(session: Session, split: str | None) -> _Scope:
     results = tuple(session.results.values())
-    return _Scope(session.workspace, session.dataset_key, results, split, current_word_lists(session).name)
+    lists = current_word_lists(session)
+    return _Scope(session.workspace, session.dataset_key, session.revision, results, split, lists.name)
 
 
 def _counted_together(session: Session) -> tuple[StoredResults, ...]:

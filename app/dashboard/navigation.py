@@ -43,8 +43,3 @@ def show_link(name: str, label: str, choices: address.Choices | None = None, **s
     `st.switch_page` would put an address that is half one page's and half the other's into the browser's history.
     """
     st.page_link(page(name), label=label, query_params=address.carried(choices or {}), **style)
-
-
-def go_to(name: str, **choices: object) -> None:
-    """Superseded by `show_link`."""
-    st.switch_page(page(name), query_params=address.carried({}))

@@ -1,16 +1,12 @@
 """One visitor's choice of dataset and models. It lives in the URL, so it survives a reload and can be shared."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from analysis.charts.palette import Style, dataset_styles
 from analysis.data.dataset import Dataset
-from app.dashboard import address
-from app.dashboard.navigation import page
 from app.dashboard.widgets.choices import choose_listed, choose_several
 from app.workspace.models import picture_models
 from app.workspace.workspace import StoredResults, Workspace
@@ -31,6 +27,7 @@ class Session:
     results: dict[str, StoredResults]  # Those of `models` with stored captions of this dataset.
     styles: dict[str, Style]
     usual: tuple[StoredResults, ...] = ()  # The results that are on show when no model is chosen.
+    revision: str = ""  # With `dataset_key`, the key of any cache that holds the pictures' paths.
 
     def captions(self, model: str) -> "pd.Series[str]":
         return _captions(self.workspace, self.results[model])
@@ -46,30 +43,23 @@ def choose(workspace: Workspace, device: str | None) -> Session:
     usual = list(styles)[:USUAL_MODELS]
     unchosen = "All models" if len(usual) == len(styles) else f"The first {len(usual)} of {len(styles)}"
     models = choose_several("Models", styles, "models", "the model", placeholder=unchosen) or usual
+    revision = workspace.revision(datasets[name])
     return Session(
         workspace,
         device,
-        _dataset(workspace, name, datasets[name]),
+        _dataset(workspace, name, datasets[name], revision),
         datasets[name],
         models,
         [model for model in models if model in trained],
         {model: stored[model] for model in models if model in stored},
         styles,
         tuple(stored[model] for model in usual if model in stored),
+        revision,
     )
 
 
-def link_to(name: str, choices: Mapping[str, Any]) -> None:
-    """Superseded by `show_link`."""
-    st.switch_page(page(name), query_params=address.carried(choices))
-
-
-def keep_picture() -> None:
-    """No longer needed."""
-
-
 @st.cache_resource(max_entries=4, show_spinner="Opening the dataset")
-def _dataset(workspace: Workspace, name: str, key: str) -> Dataset:
+def _dataset(workspace: Workspace, name: str, key: str, revision: str) -> Dataset:
     return workspace.dataset(name)
 
 

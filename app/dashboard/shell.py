@@ -12,6 +12,7 @@ from analysis.memory import settle_imports
 from app.dashboard import address, session
 from app.dashboard.actions import finish_actions
 from app.dashboard.navigation import PAGES, page, show_navigation
+from app.dashboard.widgets.device import show_device
 from app.dashboard.widgets.text import plain
 from app.workspace.workspace import Workspace
 from assets import ASSETS
@@ -45,6 +46,7 @@ def render(workspace: Workspace, device: str | None) -> None:
     with scripts:
         _send_pinned()
     settle_imports()
+    show_device(device)
 
 
 def _show_missing(missing: address.Missing) -> None:

@@ -24,6 +24,7 @@ from app.dashboard.widgets.gallery import show_gallery
 from app.dashboard.widgets.settings import choose_split, settings_menu
 from app.dashboard.widgets.source import note_uncaptioned, show_notice
 from app.dashboard.widgets.text import plain
+from app.workspace.changes import missing_notes
 
 
 def render(session: Session) -> None:
@@ -37,6 +38,8 @@ def render(session: Session) -> None:
     else:
         show_notice(session, "", True, split)
     warn_of_changes(session)
+    for note in missing_notes(session.workspace, session.dataset_key):
+        st.warning(plain(note), icon=":material/warning:")
     filtering = st.container()
     bar = st.container(horizontal=True, vertical_alignment="center")
     summary = bar.empty()

@@ -11,11 +11,11 @@ from app.workspace.workspace import Workspace
 def warn_of_changes(session: Session, image_id: str | None = None) -> None:
     """For one image, or for the whole dataset."""
     place, key = session.workspace, session.dataset_key
-    notes = _whole(place, key) if image_id is None else change_notes(place, key, [image_id])
+    notes = _whole(place, key, session.revision) if image_id is None else change_notes(place, key, [image_id])
     for note in notes:
         st.warning(plain(note), icon=":material/warning:")
 
 
 @st.cache_resource(max_entries=8, ttl="2m", refresh_mode="background", show_spinner=False)
-def _whole(workspace: Workspace, key: str) -> list[str]:
+def _whole(workspace: Workspace, key: str, revision: str) -> list[str]:
     return change_notes(workspace, key)

@@ -43,7 +43,9 @@ def choose_tab(labels: Sequence[str], name: str) -> Sequence[st.delta_generator.
     """Tabs, of which the address names the open one."""
     chosen = address.get(name) or labels[0]
     _require("the tab", name, [chosen], labels)
-    return st.tabs(labels, default=chosen, **mirror(name, chosen, _unless(labels[0])))
+    widget = mirror(name, chosen, _unless(labels[0]))
+    st.session_state.setdefault(widget["key"], chosen)  # Another `default` would make new tabs, and empty their forms.
+    return st.tabs(labels, **widget)
 
 
 def choose_word(label: str, options: Iterable[str], name: str) -> str:
