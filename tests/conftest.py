@@ -50,6 +50,16 @@ def backbones():
         unavailable(f"needs the backbones from Hugging Face: {error}")
 
 
+@pytest.fixture(params=[("float32", 0), ("bfloat16", 1), ("float32", 2), ("bfloat16", 3)], ids="{0[0]}-{0[1]}".format)
+def seed(request, monkeypatch):
+    """For a test that trains: several seeds, in the precisions of processors with and without native bfloat16."""
+    import torch
+
+    precision, number = request.param
+    monkeypatch.setattr("dic_models.device.fast_dtype", lambda _: getattr(torch, precision))
+    return number
+
+
 @pytest.fixture
 def workspace(tmp_path, monkeypatch):
     monkeypatch.setenv("CAPLENS_HOME", str(tmp_path / "workspace"))

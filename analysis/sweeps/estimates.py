@@ -1,6 +1,6 @@
 """Means over seeds, with intervals for both the choice of test pictures and the luck of training."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,9 +28,14 @@ class Contrast(NamedTuple):
         return float(2 * stats.t.sf(abs(self.value - null) / self.error, self.freedom)) if self.error > 1e-4 else np.nan
 
 
-def summarise(recipe: dict[str, str], runs: Sequence[Run], draws: Draws, images: int) -> Sweep:
-    """A metric that any run has too few cases for is left out."""
-    metrics = [metric for metric in COLUMNS if all(metric in draws[run.name] for run in runs)]
+def with_scores(
+    recipe: dict[str, str], runs: Sequence[Run], draws: Draws, images: int, wanted: Iterable[str]
+) -> tuple[Sweep, dict[str, dict[str, np.ndarray]]]:
+    """A sweep with its runs' scores and its variants' means, and the draws by metric and variant, for `contrast`.
+
+    A metric that any run has too few cases for is left out.
+    """
+    metrics = [metric for metric in wanted if all(metric in draws[run.name] for run in runs)]
     variants = list(dict.fromkeys(run.variant for run in runs))
     seeds = {
         metric: {name: np.array([draws[run.name][metric] for run in runs if run.variant == name]) for name in variants}
@@ -42,11 +47,17 @@ def summarise(recipe: dict[str, str], runs: Sequence[Run], draws: Draws, images:
         runs=[run.model_copy(update={"scores": {m: float(draws[run.name][m][0]) for m in metrics}}) for run in runs],
         means={name: {m: contrast(seeds[m], {name: 1}).estimate() for m in metrics} for name in variants},
     )
+    return sweep, seeds
+
+
+def summarise(recipe: dict[str, str], runs: Sequence[Run], draws: Draws, images: int) -> Sweep:
+    """An ordinary sweep, with a verdict on each of the paper's claims that its runs bear on."""
+    sweep, seeds = with_scores(recipe, runs, draws, images, COLUMNS)
     tested = {
         (one, other, metric): contrast(seeds[metric], {one: 1, other: -1})
         for one, other in COMPARISONS
-        for metric in metrics
-        if {one, other} <= set(variants) and metric in FIGURES[one].keys() & FIGURES[other].keys()
+        for metric in seeds
+        if {one, other} <= sweep.means.keys() and metric in FIGURES[one].keys() & FIGURES[other].keys()
     }
     return sweep.model_copy(update={"claims": _judge(tested, recipe.get("preset", ""), sweep.replicated)})
 

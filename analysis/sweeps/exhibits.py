@@ -10,8 +10,9 @@ from analysis.charts.palette import COLOURS
 from analysis.charts.scores import ARROWS
 from analysis.metrics.catalogue import METRICS
 from analysis.readers.notes import counted
+from analysis.sweeps.gains import gain_tables
 from analysis.sweeps.paper import COLUMNS, COMPARISONS, FIGURES
-from analysis.sweeps.sweep import Claim, Sweep
+from analysis.sweeps.sweep import Claim, Sweep, figure
 
 ANSWERS = {"holds": "yes", "does not hold": "no", "cannot tell": "cannot tell"}
 VARIANT_MEANINGS = {
@@ -31,6 +32,8 @@ VARIANT_MEANINGS = {
 
 def tables_of(sweep: Sweep) -> dict[str, Table]:
     """By file name."""
+    if sweep.held_out:
+        return gain_tables(sweep)
     tables = {"variants": variants_table(sweep), "runs": runs_table(sweep)}
     return tables | ({"claims": claims_table(sweep)} if sweep.claims else {})
 
@@ -53,12 +56,12 @@ def variants_table(sweep: Sweep) -> Table:
             | {"paper": round(100 * paper[metric], 1) if metric in paper else None}
             for metric, mean in means.items()
         ]
-        ours = {m: Cell(_text(mean.value), f"[{_text(mean.low)}, {_text(mean.high)}]") for m, mean in means.items()}
+        ours = {m: Cell(figure(mean.value), f"[{figure(mean.low)}, {figure(mean.high)}]") for m, mean in means.items()}
         note = "; ".join(filter(None, [VARIANT_MEANINGS.get(variant), counted(seeds[variant], "seed")]))
         cells.append({"Variant": Cell(variant, note)} | ours)
         if paper:
             cells.append(
-                {"Variant": Cell("", "in the paper")} | {m: Cell("", _text(paper[m])) for m in paper if m in means}
+                {"Variant": Cell("", "in the paper")} | {m: Cell("", figure(paper[m])) for m in paper if m in means}
             )
     noise = "pictures and seeds" if sweep.replicated else "pictures only, since no variant has two seeds"
     reading = (
@@ -73,7 +76,7 @@ def claims_table(sweep: Sweep) -> Table:
     for claim in sweep.claims:
         pair = claim.variant, claim.other
         row = rows.setdefault(pair, {"Claim": Cell(COMPARISONS[pair], _pair(claim))})
-        note = f"{_text(claim.difference.value, '+')} ({_text(claim.paper, '+')})"
+        note = f"{figure(claim.difference.value, '+')} ({figure(claim.paper, '+')})"
         row[claim.metric] = Cell(ANSWERS[claim.verdict], note, bold=claim.verdict != "cannot tell")
     reading = (
         "Yes: the difference here is significant in the paper's direction. No: it is significantly short of the "
@@ -92,7 +95,7 @@ def runs_table(sweep: Sweep) -> Table:
     ]
     cells = [
         {"Run": Cell(run.name, f"{run.parameters / 1e6:.1f} M parameters")}
-        | {metric: Cell(_text(value)) for metric, value in run.scores.items()}
+        | {metric: Cell(figure(value)) for metric, value in run.scores.items()}
         for run in sweep.runs
     ]
     reading = (
@@ -125,7 +128,7 @@ def claims_chart(sweep: Sweep, metric: str) -> Chart:
         f"{METRICS[metric].meaning} Each line is a 95% interval: one that covers both zero and the paper's figure "
         "cannot tell them apart.",
         rows,
-        _provenance(sweep),
+        sweep.provenance,
         alt.layer(zero, spans, marks).properties(height=alt.Step(30)),
     )
 
@@ -143,11 +146,7 @@ def _table(title: str, reading: str, sweep: Sweep, data: list[dict], cells: list
     columns = [next(iter(cells[0])), *(metric for metric in COLUMNS if any(metric in row for row in cells))]
     grid = pd.DataFrame({_heading(name): [row.get(name, Cell("")) for row in cells] for name in columns})
     meanings = {_heading(metric): METRICS[metric].meaning for metric in COLUMNS}
-    return Table(title, reading, pd.DataFrame(data), _provenance(sweep), grid, meanings=meanings)
-
-
-def _provenance(sweep: Sweep) -> dict[str, object]:
-    return {**sweep.recipe, "images": sweep.images, "runs": ", ".join(run.name for run in sweep.runs)}
+    return Table(title, reading, pd.DataFrame(data), sweep.provenance, grid, meanings=meanings)
 
 
 def _pair(claim: Claim) -> str:
@@ -156,7 +155,3 @@ def _pair(claim: Claim) -> str:
 
 def _heading(name: str) -> str:
     return METRICS[name].label + ARROWS[METRICS[name].better] if name in METRICS else name
-
-
-def _text(value: float, sign: str = "") -> str:
-    return f"{100 * value:{sign}z.1f}".replace("-", "−")

@@ -8,8 +8,10 @@ from pydantic import BaseModel, Field
 from analysis.files import write_whole
 from analysis.stored import read_stored
 
-VERSION = 1
+VERSION = 2  # Version 1 lacks only fields that have a default.
+CONTROL = "-control"  # Ends the name of a counter-stereotype sweep's positive control.
 Verdict = Literal["holds", "does not hold", "cannot tell"]
+GainVerdict = Literal["better", "worse", "no clear gain", "cannot tell"]
 
 
 class Run(BaseModel):
@@ -41,13 +43,39 @@ class Claim(BaseModel):
     verdict: Verdict
 
 
+class Gain(BaseModel):
+    """`variant` minus the baseline, on counter-stereotypical pictures."""
+
+    variant: str
+    metric: str
+    difference: Estimate
+    verdict: GainVerdict
+
+
+class HeldOut(BaseModel):
+    """What a counter-stereotype sweep left out of training."""
+
+    baseline: str
+    removed: int
+    kept: int
+    usual: dict[str, list[str]]  # For each gender and action, the objects that usually have it.
+
+
 class Sweep(BaseModel):
+    """An ordinary sweep has `claims`. A counter-stereotype sweep has `held_out` and `gains`."""
+
     version: int = VERSION
     recipe: dict[str, str]  # What all its runs share.
     images: int = 0
     runs: list[Run] = Field(default_factory=list)
     means: dict[str, dict[str, Estimate]] = Field(default_factory=dict)  # By variant and metric.
     claims: list[Claim] = Field(default_factory=list)
+    held_out: HeldOut | None = None
+    gains: list[Gain] = Field(default_factory=list)
+
+    @property
+    def provenance(self) -> dict[str, object]:
+        return {**self.recipe, "images": self.images, "runs": ", ".join(run.name for run in self.runs)}
 
     @property
     def replicated(self) -> bool:
@@ -60,3 +88,12 @@ class Sweep(BaseModel):
     @classmethod
     def open(cls, path: Path) -> "Sweep":
         return read_stored(path, cls, VERSION, "file", "Delete it and run the sweep again.")
+
+
+def figure(value: float, sign: str = "") -> str:
+    """A score or a difference as the tables print it.
+
+    >>> figure(1.2), figure(0.004, "+")
+    ('120.0', '+0.4')
+    """
+    return f"{100 * value:{sign}z.1f}".replace("-", "−")

@@ -25,6 +25,10 @@ from app.cli.train import (
 )
 
 SplitOption = Annotated[str, typer.Option(help="The split to score.")]
+COUNTER_HELP = (
+    "Train without the pictures that go against a stereotype, such as a woman with a skateboard, and score only such "
+    "pictures. The first variant is the baseline, and also runs as a control. Default variants: ud and ud-dic."
+)
 TABLE_1 = ["ud", "ud-bd", "ud-bd-s", "ud-bd-cc", "ud-fd-cor", "ud-fd", "ud-fd-ex", "ud-dic"]
 
 
@@ -40,6 +44,7 @@ def sweep(
     self_critical: Annotated[
         bool, typer.Option("--self-critical", help="Follow each run with the preset's self-critical training.")
     ] = False,
+    counter_stereotypes: Annotated[bool, typer.Option("--counter-stereotypes", help=COUNTER_HELP)] = False,
     frequencies: FrequenciesOption = "training",
     conceptnet: ConceptNetOption = None,
     features: FeaturesOption = None,
@@ -53,17 +58,21 @@ def sweep(
     """Train variants over seeds and write their table with intervals. Run it again to resume, or to add more."""
     from analysis.export.tables import table_text
     from analysis.sweeps.exhibits import tables_of
-    from app.workspace.sweeping import run_sweep
-    from app.workspace.trained import sweep_folder
+    from analysis.sweeps.gains import gain_sentences
+    from app.workspace.sweeping import Sweeper
     from app.workspace.training import Recipe
 
     recipe = Recipe(preset, epochs, learning_rate, batch_pictures, conceptnet, detect, frequencies)
+    variants = variant or (["ud", "ud-dic"] if counter_stereotypes else TABLE_1)
     with opened(workspace, dataset, features, device) as splits:
-        done = run_sweep(splits, name, recipe, variant or TABLE_1, seeds, self_critical, split, partial(follow, splits))
+        sweeper = Sweeper(splits, name, recipe, variants, split, self_critical, counter_stereotypes)
+        done = sweeper.run(seeds, partial(follow, splits))
     if splits.processes.leads:
         for table in tables_of(done).values():
             print(f"{table.title}. {table.reading}\n\n{table_text(table)}\n")
-        warn(f"The tables and each run's captions are in {sweep_folder(splits.workspace, name)}.")
+        if done.held_out:
+            print("\n".join(gain_sentences(done)))
+        warn(f"The tables and each run's captions are in {sweeper.folder}.")
 
 
 def evaluate(

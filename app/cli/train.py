@@ -84,7 +84,7 @@ def reinforce(
     model: Annotated[str, typer.Option(help="The name or folder of a model that `caplens train` has finished.")],
     frequencies: FrequenciesOption = "training",
     hallucination_penalty: Annotated[
-        float | None, typer.Option(min=0, help="The cost of naming an absent object. Default: the preset's.")
+        float | None, typer.Option(min=0, help="The cost of naming an absent object. Default: 0.")
     ] = None,
     name: Annotated[str | None, typer.Option(help="The new model's name. Default: MODEL-scst.")] = None,
     out: OutOption = None,

@@ -106,7 +106,8 @@ def run(splits: Splits, card: Card, folder: Path, start: Path | None = None) -> 
     if check_folder(card, folder):
         return
     whole = splits.part("train", annotated=card.training_boxes == "annotated")
-    kept = _resampled(whole.dataset, card.variant)
+    resampled = _resampled(whole.dataset, card.variant)
+    kept = resampled.subset(image_id for image_id in resampled.images.index if image_id in card.training_pictures)
     training = Part(kept, replace(whole.store, ids=kept.images.index.tolist()))
     yield from train(card, training, splits.part("val"), folder, splits.processes, splits.progress, start)
 

@@ -67,6 +67,19 @@ class Decoder(nn.Module):
         self.recurrent_g = variant.output == "lstm"
         self.g = nn.LSTMCell(inputs, width) if self.recurrent_g else nn.Linear(inputs, 2 * width)
         self.dropout = nn.Dropout(sizes.dropout)
+        self._pass_words_through(variant.expectations, width)
+
+    @torch.no_grad()
+    def _pass_words_through(self, expectations: Sequence[Dictionary], width: int) -> None:
+        """Start g so that it passes an expectation over words on to the last layer, whose weights are those words.
+
+        Weight on the entry "dog" then raises the word "dog" from the first step. Without this nothing ties an entry
+        to its word. An LSTM's weights are those of four gates, and the third writes to the cell.
+        """
+        written = self.g.weight_ih[2 * width : 3 * width] if isinstance(self.g, nn.LSTMCell) else self.g.weight[:width]
+        for name, weights in zip(expectations, written.split(width, dim=1)[1:], strict=False):
+            if name != "X":
+                nn.init.eye_(weights)
 
     def entries(self) -> dict[Dictionary, Entries]:
         return self.dictionaries(self.words.weight, self.regions)

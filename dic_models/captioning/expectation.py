@@ -14,7 +14,7 @@ from dic_models.regions.batch import RegionEmbedding
 Entries = Float[Tensor, "entry width"]
 Query = Float[Tensor, "batch width"]
 
-SHARPNESS = 12.0  # An entry's score is this many times its cosine with the query.
+SHARPNESS = 20.0  # An entry's score is this many times its cosine with the query.
 
 
 def expectation(entries: Entries, query: Query) -> tuple[Query, Float[Tensor, "batch entry"]]:
@@ -47,6 +47,9 @@ class Dictionaries(nn.Module):
         if variant.uses("Z", "C"):
             self.relations = nn.Parameter(torch.randn(len(vocabulary.relations), sizes.width) * 0.1)
             self.triple = nn.Linear(3 * sizes.width, sizes.width)
+            with torch.no_grad():  # A triple starts as the sum of its two words, and so near to both.
+                identity = torch.eye(sizes.width)
+                self.triple.weight.mul_(0.3).add_(torch.cat([identity, 0 * identity, identity], dim=1))
             keyword = {word: row for row, word in enumerate(vocabulary.keywords)}
             rows = [(keyword[s], vocabulary.relations.index(p), keyword[o]) for s, p, o in vocabulary.triples]
             self._keep("triple_ids", rows)

@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pad_packed_sequence
 from dic_models.captioning import beam
 from dic_models.captioning.beam import BeamSearch
 from dic_models.captioning.config import VARIANTS
+from dic_models.captioning.grammar import Grammar
 from dic_models.captioning.vocabulary import END, MAX_WORDS, Vocabulary
 from dic_models.regions.batch import RegionBatch
 from tests.dic_models import toys
@@ -71,6 +72,7 @@ def test_kept_probabilities_and_attention_belong_to_the_words_chosen(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_beam_wide_enough_finds_what_exhaustive_search_does(seed, monkeypatch):
     monkeypatch.setattr(beam, "MAX_WORDS", 3)
+    monkeypatch.setattr("dic_models.captioning.grammar.MAX_WORDS", 3)
     monkeypatch.setattr(beam, "WORD_BONUS", 0.0)
     decoder, regions = opinionated("ud", seed), toys.regions(3, seed)
     every = [words for n in (1, 2, 3) for words in itertools.product(toys.WORDS[2:], repeat=n) if reads_well(words)]
@@ -96,5 +98,25 @@ def test_a_caption_that_is_cut_short_gets_no_end():
 def test_only_a_modifier_may_come_again_and_then_it_needs_a_noun(said, allowed):
     vocabulary = Vocabulary(("<end>", "<unknown>", "a", "on", "skateboard", "train", "track"))
     ids = torch.tensor([vocabulary.encode(said.split())[:-1]])
-    scores = beam.Grammar(vocabulary, toys.CPU).restrict(torch.zeros(1, 7), ids)[0]
+    scores = Grammar(vocabulary, toys.CPU).restrict(torch.zeros(1, 7), ids)[0]
     assert [word for word, score in zip(vocabulary.words, scores, strict=True) if score == 0] == allowed.split()
+
+
+@pytest.mark.parametrize(
+    ("said", "forbidden"),
+    [
+        ("a skateboard on a skate", "skateboard skateboards skate board boards"),
+        ("a skateboards on a skate", "skateboard skateboards skate board boards"),
+        ("a skate board on a", "a skateboard skateboards skate board boards"),
+        ("a skateboard on a", "a skateboard skateboards"),
+        ("a skate on a board", "skate board boards"),
+        ("a bench on a", "a bench benches"),
+        ("a benches on a", "a bench benches"),
+    ],
+)
+def test_a_word_cannot_come_again_in_another_spelling_or_number(said, forbidden):
+    words = ("a", "on", "skateboard", "skateboards", "skate", "board", "boards", "park", "bench", "benches")
+    vocabulary = Vocabulary(("<end>", "<unknown>", *words))
+    ids = torch.tensor([vocabulary.encode(said.split())[:-1]])
+    scores = Grammar(vocabulary, toys.CPU).restrict(torch.zeros(1, 2 + len(words)), ids)[0, 2:]
+    assert [word for word, score in zip(words, scores, strict=True) if score < 0] == forbidden.split()

@@ -7,7 +7,7 @@ from scipy.special import expit, softmax
 
 from dic_models.captioning.attention import AttentionOnAttention, TopDownAttention
 from dic_models.captioning.config import VARIANTS, Schedule
-from dic_models.captioning.expectation import expectation
+from dic_models.captioning.expectation import SHARPNESS, expectation
 from dic_models.regions.batch import RegionBatch
 from dic_models.training.optimiser import build_optimiser, set_learning_rate
 from tests.dic_models import toys
@@ -75,7 +75,7 @@ def test_attention_follows_its_equation_and_ignores_padding(make, equation):
 
 
 def test_triples_are_embedded_by_equation_16():
-    decoder = toys.decoder()
+    decoder = toys.decoder(standardised_dictionaries=False)
     torch.nn.init.normal_(decoder.dictionaries.keyword_offsets)
     w, entries = weights(decoder), decoder.entries()
 
@@ -88,6 +88,42 @@ def test_triples_are_embedded_by_equation_16():
         e_p = w["dictionaries.relations"][["AtLocation", "CapableOf"].index(relation)]
         joined = np.concatenate([keyword(subject), e_p, keyword(object_)])
         close(z, np.maximum(w["dictionaries.triple.weight"] @ joined + w["dictionaries.triple.bias"], 0))
+
+
+def test_entries_are_centred_and_of_one_length_and_atoms_pass_through_the_regions_layer():
+    decoder = toys.decoder()
+    w = weights(decoder)
+    embedded = np.maximum(w["dictionaries.visual"] @ w["regions.features.weight"].T + w["regions.features.bias"], 0)
+    plain = {
+        "S": w["words.weight"][[toys.WORDS.index(word) for word in toys.VOCABULARY.keywords]],
+        "X": (embedded - embedded.mean(1, keepdims=True)) / (embedded.var(1, keepdims=True) + 1e-5) ** 0.5,
+    }
+    for name, entries in plain.items():
+        centred = entries - entries.mean(0)
+        close(decoder.entries()[name], 16**0.5 * centred / np.linalg.norm(centred, axis=1, keepdims=True))
+
+
+@torch.no_grad()
+def test_no_growth_of_the_query_can_collapse_z():
+    decoder = toys.decoder()
+    memory, word = decoder.encode(RegionBatch.of([toys.regions(3)], toys.CPU)), decoder.words.weight[:1]
+    before = decoder.step(memory, decoder.entries(), decoder.start(memory), word).drawn["Z"]
+    for weight in decoder.triple_query.parameters():
+        weight *= 1000
+    close(decoder.step(memory, decoder.entries(), decoder.start(memory), word).drawn["Z"], before.numpy())
+
+
+@pytest.mark.parametrize("seed", range(3))
+@torch.no_grad()
+def test_the_picture_starts_about_as_strong_in_aoa_as_in_top_down_attention(seed):
+    torch.manual_seed(seed)
+    regions, query, present = torch.randn(2, 32, 6, 256), torch.randn(32, 256) / 10, torch.ones(32, 6, dtype=torch.bool)
+
+    def strength(module):
+        one, other = (module(*module.prepare(picture), present, query)[0] for picture in regions)
+        return (one - other).norm()
+
+    assert strength(AttentionOnAttention(256, 8)) > strength(TopDownAttention(256, 128)) / 3
 
 
 @pytest.mark.parametrize("four_lstms", [False, True])
@@ -113,7 +149,7 @@ def test_the_decoder_is_equation_26(variant, four_lstms):
         for name, query in zip(row.expectations, others, strict=False):
             if name == "Z":
                 query = w["triple_query.weight"] @ np.concatenate([x_hat, query]) + w["triple_query.bias"]
-            inputs.append(expt(entries[name], query)[0])
+            inputs.append(expt(entries[name], SHARPNESS * query / np.linalg.norm(query) / 16**0.5)[0])
         joined = np.concatenate(inputs + h)
         if variant.startswith("aoa"):
             value, gate = np.split(w["g.weight"] @ joined + w["g.bias"], 2)

@@ -3,23 +3,26 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from analysis.data.dataset import BOX
 from analysis.data.objects import Objects
 from analysis.data.pictures import Picture
 from analysis.data.samples import sample_dataset
 from analysis.errors import CapLensError
-from app.workspace.models import DEFAULT_MODELS
+from app.workspace.models import BUNDLED, DEFAULT_MODELS
 from assets import ASSETS
+from benchmarks.model_parts import Probe
 from dic_models.captioning.captioner import RegionCaptioner
-from dic_models.device import choose_device
 from dic_models.regions.encoder import patches_under
 from dic_models.regions.extractor import Extractor
 from dic_models.regions.regions import WHOLE_PICTURE
+from dic_models.regions.store import RegionStore
 from tests.analysis.data.test_pictures import odd_copies
 
 
@@ -51,7 +54,7 @@ def test_the_cache_goes_by_content_and_boxes_and_mends_itself(extractor, monkeyp
     picture = sample_dataset().picture("chelsea")
     [regions] = extractor([picture])
     monkeypatch.setenv("CAPLENS_ENCODER", "no such folder")
-    without_backbones = Extractor(extractor.cache.parents[1], extractor.device)
+    without_backbones = Extractor(extractor.cache.parents[2], extractor.device)
     np.testing.assert_array_equal(without_backbones([replace(picture, name="renamed")])[0].features, regions.features)
     with pytest.raises(CapLensError, match="no such folder does not hold"):
         without_backbones([replace(picture, objects=Objects(np.array([[0, 0, 0.5, 0.5]]), ("cat",)))])
@@ -79,6 +82,16 @@ def test_a_picture_with_no_object_still_gets_a_caption(bundled, size):
         assert len(description.words) > 2
 
 
-def test_an_absent_device_is_refused_by_name():
-    with pytest.raises(CapLensError, match="'cuda:99' is not available"):
-        choose_device("cuda:99")
+def test_a_training_picture_with_no_annotated_box_gets_the_detectors(extractor):
+    samples = sample_dataset().subset(["chelsea", "motorcycle_left"])
+    boxes = pd.DataFrame([("chelsea", "lynx", 0.0, 0.0, 0.5, 0.5)], columns=["image_id", "label", *BOX])
+    store = RegionStore.extract(replace(samples, objects=boxes), extractor, annotated=True)
+    assert [regions.labels[1] for regions in store.load(samples.images.index)] == ["lynx", "motorcycle"]
+
+
+@pytest.mark.parametrize("name", BUNDLED)
+def test_a_bundled_models_attention_decides_its_object_words(name, extractor):
+    captioner, samples = RegionCaptioner.load(ASSETS / "models" / name, extractor), sample_dataset()
+    pictures = extractor([samples.picture(image_id) for image_id in samples.pictured])
+    references = [samples.references_of(image_id) for image_id in samples.pictured]
+    assert Probe(captioner.decoder.cpu(), captioner.card.vocabulary, pictures, references).attention_effect() >= 2

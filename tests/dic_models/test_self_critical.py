@@ -2,11 +2,12 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from dic_models.captioning.beam import Grammar
 from dic_models.captioning.card import Card
 from dic_models.captioning.config import SelfCritical
+from dic_models.captioning.grammar import Grammar
 from dic_models.captioning.sampling import sample
 from dic_models.captioning.vocabulary import END, LEADING_WORDS, MAX_WORDS, UNKNOWN
 from dic_models.regions.batch import RegionBatch
@@ -54,11 +55,30 @@ def test_a_word_that_cannot_be_sampled_takes_no_gradient(started):
     assert (decoder.word_bias.grad == 0).nonzero().flatten().tolist() == [UNKNOWN]
 
 
+@pytest.fixture(scope="module")
+def misled(tmp_path_factory):
+    """A model that has learnt the true caption, but says a worthless one three times in four. And the true data."""
+    folder = tmp_path_factory.mktemp("misled")
+    parts = toys.part(folder, 60, seed=1, noise=0.02), toys.part(folder, 12, seed=2, noise=0.02)
+    true = parts[0].dataset.references
+    mixed = pd.concat([true, *[true.assign(caption="Field with cats")] * 3], ignore_index=True)
+    confused = replace(parts[0], dataset=replace(parts[0].dataset, references=mixed))
+    card = toys.card("ud", epochs=12, learning_rate=0.02, label_smoothing=0)
+    card.sizes = toys.sizes(width=32, dropout=0)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("dic_models.training.loop._validate", lambda *_: 0.0)  # So that the last epoch is kept.
+        list(train(card, confused, parts[1], folder, toys.ALONE))
+    return folder, parts
+
+
 @pytest.mark.parametrize("frequencies", ["training", "batch"])
-def test_the_reward_rises(started, tmp_path, frequencies):
-    epochs = list(reinforced(started, tmp_path, replace(SCHEDULE, frequencies=frequencies)))
+def test_the_reward_rises(misled, tmp_path, frequencies, seed):
+    start, parts = misled
+    schedule = replace(SCHEDULE, epochs=3, batch_pictures=20, samples=8, frequencies=frequencies)
+    card = Card.read(start).model_copy(update={"self_critical": schedule, "seed": seed})
+    epochs = list(train(card, *parts, tmp_path, toys.ALONE, start=start))
     assert epochs[-1].reward > 1.2 * epochs[0].reward > 0
-    assert Card.read(tmp_path).history == [*Card.read(started[0]).history, *epochs]
+    assert Card.read(tmp_path).history == [*Card.read(start).history, *epochs]
 
 
 def test_a_resumed_run_ends_as_an_unbroken_one(started, tmp_path):

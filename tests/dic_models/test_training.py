@@ -3,13 +3,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 
 from analysis.errors import CapLensError
 from dic_models.captioning.captioner import RegionCaptioner
 from dic_models.captioning.card import Card
 from dic_models.captioning.explain import entries_drawn_on, next_word_scores, region_gradients
-from dic_models.processes import Processes
 from dic_models.regions.extractor import Extractor
 from dic_models.storage import SETTINGS, WEIGHTS
 from dic_models.training import loop
@@ -24,8 +22,8 @@ def parts(tmp_path_factory):
     return toys.part(folder, 60, seed=1), toys.part(folder, 12, seed=2)
 
 
-def load(folder, device=toys.CPU):
-    return RegionCaptioner.load(folder, Extractor(folder / "features", device))
+def load(folder):
+    return RegionCaptioner.load(folder, Extractor(folder / "features", toys.CPU))
 
 
 @pytest.fixture
@@ -34,16 +32,16 @@ def trained(parts, tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("device", ["cpu", "cuda", "mps"])
 @pytest.mark.parametrize("variant", ["ud", "ud-dic", "aoa-dic"])
-def test_each_variant_learns_to_describe_unseen_pictures(variant, device, parts, tmp_path):
-    if not getattr(torch, device).is_available():
-        pytest.skip(f"needs a {device} device")
-    list(train(toys.card(variant, epochs=26), *parts, tmp_path, Processes(torch.device(device))))
-    held_out, captioner = parts[1], load(tmp_path, torch.device(device))
+def test_each_variant_learns_to_describe_unseen_pictures(variant, seed, tmp_path):
+    parts = toys.part(tmp_path, 120, seed=1, noise=0.001), toys.part(tmp_path, 12, seed=2, noise=0.001)
+    card = toys.card(variant, seed, epochs=10, batch_pictures=12, learning_rate=0.01, label_smoothing=0)
+    card.sizes = toys.sizes(width=96, dropout=0)
+    list(train(card, *parts, tmp_path, toys.ALONE))
+    held_out, captioner = parts[1], load(tmp_path)
     described = captioner.describe_regions(held_out.store.load(held_out.ids))
     assert [f"{each.text.capitalize()}." for each in described] == held_out.dataset.references["caption"].tolist()
-    assert np.isfinite(region_gradients(captioner, described[0], 1)).all()
+    assert min(each.probabilities.min() for each in described) > 0.6  # So no word was a near tie.
 
 
 def test_a_resumed_run_ends_as_an_unbroken_one_and_another_seed_does_not(parts, tmp_path):

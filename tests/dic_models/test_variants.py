@@ -45,7 +45,7 @@ def test_every_weight_of_a_variant_takes_a_gradient(variant, tmp_path):
 
 
 def test_a_concept_is_the_mean_of_its_words():
-    decoder = toys.decoder("ud-bd")
+    decoder = toys.decoder("ud-bd", standardised_dictionaries=False)
     words = dict(zip(toys.WORDS, decoder.words.weight, strict=True))
     expected = [*(words[name] for name in toys.ANIMALS), (words["field"] + words["cats"]) / 2, words["<unknown>"]]
     torch.testing.assert_close(decoder.entries()["D"], torch.stack(expected))

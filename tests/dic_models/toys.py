@@ -42,12 +42,12 @@ def regions(count, seed=0):
     return Regions(corners, labels, random.normal(size=(count, 8)).astype(np.float32), Extractor.identity)
 
 
-def part(folder, count, seed):
+def part(folder, count, seed, noise=0.1):
     files, captions = {}, []
     for number in range(count):
         animal, action = number % 3, number // 3 % 2
         picture = regions(1 + number % 4, [seed, number])
-        picture.features[:] *= 0.1
+        picture.features[:] *= noise
         picture.features[:, [animal, 3 + action]] += 1
         files[str(number)] = folder / f"{seed}-{number}.safetensors"
         picture.save(files[str(number)])

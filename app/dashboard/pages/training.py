@@ -1,6 +1,6 @@
 """Training: each checkpoint's learning curves, and sweeps beside the DIC paper's tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import streamlit as st
@@ -8,8 +8,9 @@ import streamlit as st
 from analysis.charts.palette import Style, model_styles
 from analysis.charts.training import CURVES, learning_curve
 from analysis.errors import CapLensError
-from analysis.metrics.catalogue import METRICS
+from analysis.metrics.catalogue import GENDER_NOTE, METRICS
 from analysis.sweeps.exhibits import VARIANT_MEANINGS, claims_chart, tables_of, tally
+from analysis.sweeps.gains import gain_sentences, gains_chart
 from analysis.sweeps.sweep import Sweep
 from app.dashboard.session import Session
 from app.dashboard.widgets.choices import UNLABELLED, choose_listed, choose_one, choose_several
@@ -19,6 +20,9 @@ from app.workspace.models import Outline, checkpoints, outline_of
 from app.workspace.trained import checkpoint_table, epoch_rows, sweeps
 
 USUAL_CURVES = 6
+COMMANDS = """\
+caplens sweep DATASET --variant ud --variant ud-dic --seeds 3
+caplens sweep DATASET --counter-stereotypes --name counter"""
 
 
 def render(session: Session) -> None:
@@ -67,6 +71,8 @@ def _claims(session: Session) -> None:
         with st.popover("Its settings", icon=":material/tune:"):
             st.markdown("\n".join(f"- **{plain(key)}:** {plain(value)}" for key, value in sweep.recipe.items()))
     tables = tables_of(sweep)
+    if sweep.held_out:
+        _show_gains(sweep, sweep.held_out.usual)
     if sweep.claims:
         scope = (
             f"The runs were trained on {sweep.recipe.get('dataset')} with the {sweep.recipe.get('preset')} preset, and "
@@ -79,5 +85,16 @@ def _claims(session: Session) -> None:
         show_chart(claims_chart(sweep, metrics[label]), "claims-chart")
     show_table(tables["variants"], "variants")
     show_table(tables["runs"], "runs")
-    st.caption("To run a sweep of your own:")
-    st.code("caplens sweep DATASET --variant ud --variant ud-dic --seeds 3", "sh")
+    st.caption("To run a sweep of your own, and one in which training never shows a woman with a skateboard:")
+    st.code(COMMANDS, "sh")
+
+
+def _show_gains(sweep: Sweep, usual: Mapping[str, Sequence[str]]) -> None:
+    with st.container(key="notice"):
+        st.markdown("**Trained without the pictures that go against a stereotype, and tested on such pictures.**")
+        st.markdown("\n".join(f"- {plain(sentence)}" for sentence in gain_sentences(sweep)))
+    if sweep.gains:
+        show_chart(gains_chart(sweep), "gains-chart")
+    with st.expander("The training set's stereotypes"):
+        st.markdown("\n".join(f"- **{plain(word)}:** {plain(', '.join(objects))}" for word, objects in usual.items()))
+        st.caption(GENDER_NOTE)

@@ -91,3 +91,11 @@ def test_clips_are_regions_along_time(tmp_path):
     assert files.read("-a_000001_000011").boxes.tolist() == [[0, 0, 0.5, 1], [0.5, 0, 1, 1]]
     with pytest.raises(CapLensError, match=r"b\.npy has features 5 wide"):
         files.read("b")
+
+
+def test_the_official_folder_is_read_with_its_numbered_training_files(tmp_path):
+    names = ["karpathy_train.tsv.0", "karpathy_train.tsv.1", "karpathy_val.tsv", "KARPATHY_TEST.TSV"]
+    for number, name in enumerate(names):
+        (tmp_path / name).write_text(bottom_up_row(number, np.ones((2, 4))))
+    (tmp_path / "karpathy_train.tsv.0.md5").write_text("no features")
+    assert sorted(opened(tmp_path).places) == ["0", "1", "2", "3"]

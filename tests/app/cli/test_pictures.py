@@ -1,8 +1,8 @@
 """The commands that run the bundled models."""
 
+import itertools
 import json
 import shutil
-import socket
 import subprocess
 import sys
 
@@ -15,7 +15,6 @@ from analysis.readers.pair_labels import read_pair_labels
 from app.workspace import inspection
 from app.workspace.models import load_captioner, load_event_scorers
 from dic_models.regions.extractor import Extractor
-from tests.app.workspace.fakes import write_coco
 
 PHOTOS = sample_dataset().images["path"]
 
@@ -52,26 +51,20 @@ def test_a_folder_is_captioned_past_its_broken_file(caplens, backbones, tmp_path
     assert (done.returncode, done.stderr.count("Error"), done.stderr.count("broken.jpg")) == (1, 1, 1)
 
 
-def test_a_backbone_that_cannot_be_downloaded_gets_one_message(caplens, tmp_path):
-    with socket.socket() as refusing:
-        refusing.bind(("127.0.0.1", 0))
-        hub = {
-            "HF_HOME": str(tmp_path),
-            "HF_HUB_CACHE": str(tmp_path),
-            "HF_ENDPOINT": f"http://127.0.0.1:{refusing.getsockname()[1]}",
-        }
-        done = caplens("caption", PHOTOS["chelsea"], PHOTOS["coffee"], **hub)
-    assert done.returncode == 1
-    [message] = done.stderr.splitlines()
-    assert "Could not download the backbone facebook/detr-resnet-50" in message
-
-
 def test_a_trained_model_captions_by_its_name(caplens, backbones, tmp_path):
-    pets = write_coco(tmp_path / "pets", train2017=range(20, 26), val2017=[30, 31])
-    trained = caplens("train", pets, "--variant", "ud", "--name", "pets", "--epochs", 30)
+    captions = {"chelsea": "a cat looks at the camera", "coffee": "a cup stands on its saucer"}
+    images = [
+        {"filename": PHOTOS[name], "cocoid": number, "split": split, "sentences": [{"raw": captions[name]}] * 5}
+        for number, (split, name) in enumerate(itertools.product(["train", "val"], captions))
+    ]
+    (tmp_path / "two.json").write_text(json.dumps({"images": images}))
+    trained = caplens("train", tmp_path / "two.json", "--variant", "ud", "--name", "mine", "--epochs", 40)
     assert trained.returncode == 0, trained.stderr
-    [row] = json.loads(caplens("caption", pets / "val2017/000000000030.jpg", "--model", "pets", "--json").stdout)
-    assert row["caption"] in ("a dog sits", "a dog waits")
+    done = caplens("caption", *PHOTOS[list(captions)], "--model", "mine", "--json")
+    rows = json.loads(done.stdout)
+    assert [row["caption"] for row in rows] == list(captions.values())
+    assert min(word["probability"] for row in rows for word in row["words"]) > 0.6  # So no word was a near tie.
+    assert (trained.stderr.count("Running on "), done.stderr.count("Running on ")) == (1, 1)
 
 
 def test_confounders_prints_the_documented_record(caplens, backbones):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -14,6 +15,7 @@ from safetensors.torch import load_file
 from analysis.sweeps.sweep import Sweep
 from app.cli.main import main
 from app.workspace.models import checkpoints, picture_models
+from dic_models.captioning.card import Card
 from dic_models.processes import Processes
 from dic_models.storage import WEIGHTS
 from dic_models.training.loop import RESUME
@@ -79,6 +81,62 @@ def test_a_sweep_grows_resumes_and_keeps_its_settings(pets, command, workspace):
         done.runs[1].scores["cider_d"], 1e-3
     )
     assert "was run with schedule: epochs 4" in command(*sweep, "--epochs", 5)[2]
+
+
+def test_a_sweeps_folder_goes_on_without_its_checkpoints(pets, command, workspace):
+    sweep = "sweep", *pets, "--variant", "ud", "--epochs", 1
+    command(*sweep, "--seeds", 1)
+    [first] = Sweep.open(path := workspace.root / "sweeps/sweep/sweep.json").runs
+    shutil.rmtree(workspace.root / "models")
+    assert command(*sweep, "--seeds", 2)[2].count("finished epoch") == 1
+    assert [run.scores["cider_d"] for run in Sweep.open(path).runs][:-1] == [first.scores["cider_d"]]
+
+
+def test_runs_of_the_mended_decoder_are_not_added_to_an_earlier_ones(pets, command, workspace):
+    command("sweep", *pets, "--variant", "ud-bd", "--epochs", 1, "--seeds", 1)
+    path = workspace.root / "sweeps/sweep/sweep.json"
+    Sweep.open(path).model_copy(update={"version": 1}).save(path)
+    assert command("sweep", *pets, "--variant", "ud-bd", "--epochs", 1, "--seeds", 1)[0] == 0
+    assert "would not compare" in command("sweep", *pets, "--variant", "ud-bd", "--epochs", 1, "--seeds", 2)[2]
+
+
+@pytest.fixture
+def stereotyped(tmp_path):
+    """Men have skateboards and women umbrellas, three times in four. The object shows, and the gender only faintly."""
+    random, images, rows = np.random.default_rng(0), [], []
+    for number, split in enumerate(["train"] * 160 + ["val"] * 16 + ["test"] * 160):
+        thing = number % 2
+        gender = 1 - thing if number % 8 < 2 else thing
+        caption = f"A {('man', 'woman')[gender]} with a {('skateboard', 'umbrella')[thing]} in the park."
+        images.append({"filename": f"{number}.jpg", "cocoid": number, "split": split, "sentences": [{"raw": caption}]})
+        rows.append(bottom_up_row(number, random.normal([thing] * 6 + [gender], 0.01, (2, 7))))
+    (tmp_path / "people.json").write_text(json.dumps({"images": images}))
+    (tmp_path / "people.tsv").write_text("".join(rows))
+    return tmp_path / "people.json", "--features", tmp_path / "people.tsv"
+
+
+def test_without_the_counter_stereotypes_ud_goes_by_the_object_and_its_control_does_not(
+    stereotyped, command, workspace
+):
+    options = "--counter-stereotypes", "--variant", "ud", "--variant", "ud-bd", "--seeds", 2, "--epochs", 8
+    status, printed, log = command("sweep", *stereotyped, *options)
+    assert status == 0, log
+    sweep = Sweep.open(workspace.root / "sweeps/sweep/sweep.json")
+    assert sweep.held_out.usual == {"male": ["skateboard"], "female": ["umbrella"]}
+    assert (sweep.held_out.removed, sweep.images) == (40, 40)
+    cards = {name: Card.read(path.parent) for name, path in checkpoints(workspace).items() if "sweep" in name}
+    assert {len(card.training_pictures) for card in cards.values()} == {120}
+    saw = {name for name, card in cards.items() if any(int(image) % 8 < 2 for image in card.training_pictures)}
+    assert saw == {"sweep-ud-control-seed0", "sweep-ud-control-seed1"}
+    right = {variant: means["right_gender"].value for variant, means in sweep.means.items()}
+    assert (right["ud"] < 0.2, right["ud-control"] > 0.8) == (True, True)
+    assert "Right gender: ud-bd is not clearly better than ud, and falls short of the control" in printed
+    assert "was run with counter-stereotypes: held out" in command("sweep", *stereotyped, *options[1:])[2]
+
+
+def test_a_dataset_with_no_stereotype_is_refused_before_training(pets, command, workspace):
+    assert "has 0 counter-stereotypical" in command("sweep", *pets, "--counter-stereotypes", "--variant", "ud")[2]
+    assert not (workspace.root / "models").exists()
 
 
 def test_reinforce_makes_a_new_model_and_other_features_are_refused(pets, command, workspace, tmp_path):

@@ -1,0 +1,104 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from analysis.data.dataset import Dataset
+from analysis.export.formats import files_of
+from analysis.sweeps.counter_stereotypes import CounterStereotypes
+from analysis.sweeps.exhibits import tables_of
+from analysis.sweeps.gains import gain_sentences, gains_chart, summarise_gains
+from analysis.sweeps.sweep import HeldOut, Run, Sweep
+from tests.analysis.sweeps.test_estimates import simulated
+
+
+def dataset(captions):
+    ids = pd.Index([str(number) for number in range(len(captions))], name="image_id")
+    images = pd.DataFrame({"file_name": "", "path": "", "split": ""}, ids)
+    return Dataset("scenes", images, pd.DataFrame({"image_id": ids, "caption": captions}))
+
+
+@pytest.fixture(scope="module")
+def stereotypes():
+    counts = {
+        "a man riding a skateboard": 30,
+        "a woman riding a skateboard": 2,
+        "a woman holding a hair drier": 15,
+        "a man holding a hair drier": 10,
+        "a man with a dog": 40,
+        "a woman with a dog": 10,
+        "a cat sitting": 19,
+        "a zebra grazing": 30,
+    }
+    return CounterStereotypes.of(dataset([caption for caption, count in counts.items() for _ in range(count)]))
+
+
+def test_a_stereotype_needs_support_and_is_relative_to_the_whole_set(stereotypes):
+    usual = stereotypes.described()
+    assert [usual[word] for word in ("male", "female", "ride", "graze")] == [
+        ["skateboard"],
+        ["hair drier"],
+        ["skateboard"],
+        ["zebra"],
+    ]
+    assert not {"dog", "cat"} & {name for objects in usual.values() for name in objects}
+
+
+@pytest.mark.parametrize(
+    ("caption", "against"),
+    [
+        ("a woman with a skateboard", True),
+        ("a man with a hair drier", True),
+        ("a man holding a skateboard", True),
+        ("a zebra running", True),
+        ("a man riding a skateboard", False),
+        ("a woman with a skateboard and a hair drier", False),
+        ("a man and a woman with a skateboard", False),
+        ("a woman with a dog", False),
+        ("a zebra in a field", False),
+        ("a cat running", False),
+    ],
+)
+def test_which_pictures_go_against_a_stereotype(stereotypes, caption, against):
+    assert stereotypes.pictures(dataset([caption])) == ["0"] * against
+
+
+def test_neither_saying_less_nor_saying_both_counts_as_right(stereotypes):
+    test = dataset(["a woman holding a skateboard"] * 8 + ["a man riding a skateboard"] * 8)
+    said = {
+        "right": "a woman holding a skateboard",
+        "stereotyped": "a man riding a skateboard",
+        "cautious": "a person with a skateboard",
+        "both": "a man riding and a woman holding a skateboard",
+    }
+    draws = stereotypes.draws(test, {run: dict.fromkeys(test.images.index, text) for run, text in said.items()})
+    for measure in ("right_gender", "right_action"):
+        assert [draws[run][measure][0] for run in said] == [1, 0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("dic", "control", "seeds", "verdict", "words"),
+    [
+        (0.1, 0.2, 3, "better", "ud-dic is better than ud"),
+        (-0.1, 0.2, 3, "worse", "ud-dic is worse than ud"),
+        (0.0, 0.2, 3, "no clear gain", "falls short of the control"),
+        (0.0, 0.0, 3, "cannot tell", "no control shows a gain"),
+        (0.1, 0.2, 1, "cannot tell", "No verdict yet"),
+    ],
+)
+def test_no_gain_is_reported_only_if_the_control_shows_that_one_could_be_seen(dic, control, seeds, verdict, words):
+    means = {"ud": 0.5, "ud-control": 0.5 + control, "ud-dic": 0.5 + dic}
+    found = simulated(np.random.default_rng(1), means, dict.fromkeys(means, seeds), 0.005, 0.005)
+    runs = [Run(variant=name, seed=seed, parameters=1, val_cider_d=[]) for name in means for seed in range(seeds)]
+    draws = {run.name: {"right_gender": found[run.variant][run.seed]} for run in runs}
+    sweep = summarise_gains({}, runs, draws, HeldOut(baseline="ud", removed=1, kept=9, usual={}), 9)
+    assert {gain.variant: gain.verdict for gain in sweep.gains}["ud-dic"] == verdict
+    assert words in gain_sentences(sweep)[0]
+
+
+def test_a_version_2_sweep_opens_and_exports():
+    sweep = Sweep.open(Path(__file__).with_name("version-2.json"))
+    assert "ud-control" in files_of(tables_of(sweep)["variants"])["tex"]()
+    assert len(tables_of(sweep)["runs"].rows) == len(sweep.runs) == 6
+    assert "Right gender: ud-bd" in files_of(gains_chart(sweep))["svg"]()

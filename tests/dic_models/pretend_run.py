@@ -1,0 +1,85 @@
+"""Runs `caplens check` on the pretend GPU, whole and then with faults planted, and prints what happened as JSON."""
+
+import contextlib
+import io
+import json
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import torch
+
+from analysis.data.pictures import Picture
+from app.cli.check import check
+from assets import ASSETS
+from dic_models import sharing
+from dic_models.captioning.beam import BeamSearch
+from dic_models.captioning.decoder import Decoder
+from dic_models.captioning.grammar import Grammar
+from dic_models.check import DeviceCheck
+from dic_models.regions.batch import RegionBatch
+from dic_models.regions.detector import Detector
+from dic_models.regions.encoder import Encoder
+from dic_models.regions.extractor import Extractor
+from tests.dic_models.pretend_gpu import CPU, DEVICE, aten, watchers
+
+MODEL = ASSETS / "models/ud-dic"
+DASHBOARD = {"streamlit", "altair", "plotly", "vl_convert", "starlette"}
+
+
+def whole_command():
+    connections, printed = [], io.StringIO()
+    sys.addaudithook(lambda event, details: event == "socket.connect" and connections.append(repr(details)))
+    with contextlib.redirect_stdout(printed), contextlib.suppress(RuntimeError):  # Typer exits by raising one.
+        check(str(DEVICE))
+    steps = {line[7:30].strip(): (line.startswith("ok"), line[30:]) for line in printed.getvalue().splitlines()[:-1]}
+    return {"steps": steps, "connections": connections, "dashboard packages": sorted(DASHBOARD & sys.modules.keys())}
+
+
+def planted_faults(checker):
+    def changed(owner, name, change):
+        original = getattr(owner, name)
+        return patch.object(owner, name, lambda *arguments: change(original(*arguments)))
+
+    def wrong_on_the_device(logits):
+        return logits if logits.device == CPU else logits * 1.2
+
+    captions, gradients = checker.captions, checker.gradients
+    faults = {
+        "boxes on the CPU": (captions, changed(RegionBatch, "of", lambda b: b._replace(boxes=b.boxes.cpu()))),
+        "rules on the CPU": (captions, patch("dic_models.captioning.beam.Grammar", lambda v, _: Grammar(v, CPU))),
+        "state on the CPU": (
+            captions,
+            changed(Decoder, "start", lambda s: s._replace(cells=[c.cpu() for c in s.cells])),
+        ),
+        "NumPy on the device": (captions, patch.object(BeamSearch, "_trace", lambda _, s, *rest: s[0][1].numpy())),
+        "weights on the CPU": (gradients, patch.object(torch.Tensor, "new_tensor", lambda _, x: torch.tensor(x))),
+        "wrong numbers": (gradients, changed(Decoder, "logits", wrong_on_the_device)),
+    }
+    passed = {}
+    for name, (step, fault) in faults.items():
+        with fault, patch.object(checker, "steps", lambda step=step: {"step": lambda: step(MODEL)}):
+            [(_, outcome)] = checker.run()
+        passed[name] = outcome.passed
+    return {"planted": passed}
+
+
+def locking(checker, scratch):
+    """What a page runs, outside the check's own hold on the lock."""
+    sharing.take_turns()
+    held = []
+    watchers.append(lambda operator: held.append((operator, sharing._LOCK._is_owned())))
+    checker.captions(MODEL), checker.explanations(MODEL), checker.event_scores()
+    extractor = Extractor(scratch, DEVICE)
+    extractor._detector, extractor._encoder = (kind(kind.untrained(), DEVICE) for kind in (Detector, Encoder))
+    extractor([Picture.from_image("strip", checker._images()[0].resize((512, 32)))])
+    unlocked = {str(operator) for operator, owned in held if not owned and operator is not aten.detach.default}
+    return {"operators": len(held), "without the lock": sorted(unlocked)}
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder:
+        results = whole_command()
+        checker = DeviceCheck(DEVICE, [MODEL], ASSETS / "events", Path(folder))
+        print(json.dumps(results | planted_faults(checker) | locking(checker, Path(folder))))
