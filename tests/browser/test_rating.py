@@ -8,6 +8,7 @@ from app.rating.address import link
 from app.workspace.studies import study_store
 from app.workspace.workspace import Workspace
 from tests.analysis.studies.simulation import HOSTILE, careful, causal_study, create, rank_study, regions_study
+from tests.browser.conftest import PATIENCE_MS
 from tests.browser.server import Server
 
 
@@ -30,6 +31,7 @@ def page(stranger):
 @pytest.fixture
 def phone(chromium):
     context = chromium.new_context(viewport={"width": 360, "height": 640}, is_mobile=True, has_touch=True)
+    context.set_default_timeout(PATIENCE_MS)
     yield context.new_page()
     context.close()
 

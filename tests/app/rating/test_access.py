@@ -172,7 +172,10 @@ def test_a_proxy_that_hides_the_host_works_with_a_public_url(workspace):
 
 @pytest.mark.parametrize(
     ("arguments", "environment", "message"),
-    [(["--public-url", "example.org/x"], {}, "no path"), ([], {"CAPLENS_SECRET": "short"}, "at least 16")],
+    [
+        (["--public-url", "example.org/x"], {}, "no path"),
+        (["--new-secret"], {"CAPLENS_SECRET": "chosen by the analyst"}, "Change or unset"),
+    ],
 )
 def test_bad_settings_stop_the_server_with_one_message(caplens, arguments, environment, message):
     result = caplens("serve", "--no-browser", *arguments, **environment)
