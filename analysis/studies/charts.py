@@ -5,14 +5,13 @@ from collections.abc import Mapping
 import altair as alt
 import pandas as pd
 
-from analysis.charts.chart import GREY, INK, Chart, by_model
+from analysis.charts.chart import GREY, INK, Chart, by_model, name_axis, name_height
 from analysis.charts.palette import Style
 from analysis.studies.results import Results
 from analysis.studies.tables import provenance
 
 ROW = 30
 PERCENT = alt.Axis(format="%", tickCount=5)
-NAMES = alt.Axis(labelLimit=190, labelFlush=False, ticks=False, domain=False, labelPadding=8)
 
 
 def preference_chart(results: Results, styles: Mapping[str, Style]) -> Chart:
@@ -25,7 +24,7 @@ def preference_chart(results: Results, styles: Mapping[str, Style]) -> Chart:
             rows.append((name, model or "comparable", share, start, start + share, start + share / 2, colour, label))
             start += share
     parts = pd.DataFrame(rows, columns=["pair", "better", "share", "start", "end", "middle", "colour", "label"])
-    names = alt.Axis(labelExpr="split(datum.value, '\\n')", labelLimit=140, labelOffset=-7, ticks=False, domain=False)
+    names = name_axis(parts["pair"], ticks=False, domain=False)
     base = alt.Chart(parts).encode(y=alt.Y("pair:N", sort=None, title=None, axis=names))
     bars = base.mark_bar(size=ROW, stroke="white").encode(
         x=alt.X("start:Q", title="Share of judgements", axis=PERCENT, scale=alt.Scale(domain=[0, 1], nice=False)),
@@ -35,7 +34,7 @@ def preference_chart(results: Results, styles: Mapping[str, Style]) -> Chart:
     )
     labels = base.mark_text(color="white", fontWeight=600).encode(x="middle:Q", text="label:N")
     reading = "From the left: first model better, comparable, second model better."
-    spec = (bars + labels).properties(height=alt.Step(ROW + 14))
+    spec = (bars + labels).properties(height=alt.Step(max(ROW + 14, name_height(parts["pair"]))))
     return Chart("Preferences", reading, results.pairs, provenance(results), spec)
 
 
@@ -62,9 +61,10 @@ def metric_chart(results: Results) -> Chart:
 
 
 def _dots(data: pd.DataFrame, name: str, x: alt.X, level: float, channels: dict) -> alt.TopLevelMixin:
-    base = alt.Chart(data).encode(y=alt.Y(f"{name}:N", sort=list(data[name]), title=None, axis=NAMES))
+    names = name_axis(data[name], labelFlush=False, ticks=False, domain=False, labelPadding=8)
+    base = alt.Chart(data).encode(y=alt.Y(f"{name}:N", sort=list(data[name]), title=None, axis=names))
     figures = [alt.Tooltip(f"{column}:Q", format=".3~f") for column in data.columns.drop(name)]
     rule = alt.Chart(pd.DataFrame({"at": [level]})).mark_rule(color=GREY, strokeDash=[4, 3]).encode(x="at:Q")
     dots = base.mark_point(filled=True, size=90, opacity=1).encode(x=x, tooltip=[f"{name}:N", *figures], **channels)
     bars = base.mark_rule(strokeWidth=2).encode(x="low:Q", x2="high:Q", color=channels["color"])
-    return alt.layer(dots, bars, rule).properties(height=alt.Step(ROW))
+    return alt.layer(dots, bars, rule).properties(height=alt.Step(max(ROW, name_height(data[name]))))

@@ -1,14 +1,17 @@
 from contextlib import suppress
 from unittest.mock import Mock
+from xml.etree import ElementTree
 
 import pytest
 from typer.testing import CliRunner
 
 from analysis.errors import CapLensError
 from analysis.readers.pair_labels import read_pair_labels
+from analysis.studies.export import all_files
+from analysis.studies.results import Results
 from app.cli.study import cli
 from app.workspace.serving import serving
-from app.workspace.studies import study_store
+from app.workspace.studies import study_store, study_styles
 from tests.analysis.studies.simulation import answer_all, careful, careless, causal_study, rank_study
 from tests.app.workspace.test_study_making import add_toy
 
@@ -72,6 +75,17 @@ def test_results_are_printed_and_exported_without_excluded_raters(workspace, tmp
     assert rb"\textbf{100}" in files["left-right-or-comparable.tex"]
     assert "too dark" in printed and files["comments.csv"].count(b"dark") == 5
     assert len(files["answers.csv"].splitlines()) == 1 + 3 * 5 * 3
+
+
+def test_exported_charts_tell_long_names_apart(workspace):
+    store = study_store(workspace)
+    study = rank_study(store, models=[f"llava-v1.5-7b-finetuned-on-coco-captions-epoch{n}" for n in (1, 2)])
+    answer_all(store, store.invite(study, ["Ann"])[0], careful)
+    results = Results.of(store, study)
+    files = all_files(results, study_styles(workspace, study))
+    for name in "preferences.svg", "strengths.svg":
+        drawn = " ".join(ElementTree.fromstring(files[name]()).itertext())
+        assert "epoch1" in drawn and "epoch2" in drawn and "…" not in drawn
 
 
 def test_labels_reach_the_search_even_if_the_printing_is_cut_short(workspace, tmp_path, monkeypatch):
