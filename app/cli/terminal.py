@@ -28,7 +28,7 @@ def reporting_errors() -> Iterator[None]:
         warn(f"Error: {error}")
         sys.exit(1)
     except OSError as error:
-        warn(f"Error: Cannot use {error.filename}: {explain(error)}" if error.filename else f"Error: {explain(error)}")
+        warn(f"Error: Cannot use {error.filename}: {explain(error)}" if error.filename else f"Error: {error}")
         sys.exit(1)
 
 

@@ -37,7 +37,7 @@ def test_a_bar_opens_what_it_counted(page, server, trials):
     expect(page).to_have_url(re.compile("measure=still"))
     page.reload()
     expect(page.get_by_text("Still named by object")).to_be_visible()
-    page.locator(".st-key-removal-chart path[fill=transparent]").last.click(force=True)
+    page.locator(".st-key-removal-chart .mark-rect.role-mark path[fill=transparent]").last.click(force=True)
     drawer = page.get_by_role("dialog")
     expect(drawer).to_contain_text("Still named: 15 of 24 captions")
     expect(drawer.locator(".outcome")).to_have_count(10)
@@ -66,8 +66,7 @@ def test_an_uploaded_file_neither_replaces_nor_shrinks_other_results(page, serve
     page.get_by_text("Only the pictures that every model has").click()
     expect(page.locator(".st-key-removal-table")).to_contain_text("on 2 pictures")
 
-    page.get_by_role("button", name="Rename or remove a model").click()
-    page.get_by_role("combobox", name="Model", exact=True).click()
+    page.get_by_role("combobox", name="Rename or remove a model").click()
     page.get_by_role("option", name="llava").click()
     page.get_by_role("button", name="Remove its captions").dblclick()
     expect(page.locator(".st-key-removal-table")).to_contain_text("on 30 pictures")

@@ -122,8 +122,10 @@ def _exchange(session: Session, sample: Mapping[str, object]) -> None:
         st.caption(plain(" ".join(state.messages)))
     _read_back_form(session)
     if models := trials_of(session.workspace, session.dataset.name).models():
-        with st.popover("Rename or remove a model", type="tertiary"), st.container(width=380):
-            if model := st.selectbox("Model", models, None, key=f"removal-model-{session.dataset_key}"):
+        st.divider()
+        key = f"removal-model-{session.dataset_key}"
+        with st.container(width=480):
+            if model := st.selectbox("Rename or remove a model", models, None, key=key, placeholder="Choose a model"):
                 rename_form(session, model)
                 _forget_button(session, model)
 
