@@ -44,11 +44,13 @@ def removal_cases(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def counted_cases(cases: pd.DataFrame, label: str, measure: str, model: str | None = None) -> pd.DataFrame:
-    """The rows of `removal_cases` that one bar counts, hits first, with the `control` caption beside each.
+    """The rows of `erased_cases` that one bar counts or, with no `model`, that every model's bar counts."""
+    return erased_cases(cases, label, measure, model).query("n > 0")
 
-    With no `model`, those of every model's bar.
-    """
-    rows = cases[(cases["object"] == label) & (cases["measure"] == measure) & (cases["n"] > 0)]
+
+def erased_cases(cases: pd.DataFrame, label: str, measure: str, model: str | None = None) -> pd.DataFrame:
+    """The rows of `removal_cases` in which this object was erased, hits first, each with its `control` caption."""
+    rows = cases[(cases["object"] == label) & (cases["measure"] == measure)]
     if model is not None:
         rows = rows[rows["model"] == model]
     controls = rows.loc[rows["treatment"] == CONTROL, ["model", "image_id", "caption"]]

@@ -46,6 +46,13 @@ def test_a_bar_opens_what_it_counted(page, server, trials):
     drawer.get_by_role("radio", name="No longer named (9)").click()
     expect(drawer.locator(".outcome")).to_have_count(9)
 
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="See the captions").click()
+    page.get_by_role("menuitem", name="horse").click()
+    drawer.get_by_role("radio", name="Not counted (6)").click()
+    expect(drawer.locator(".outcome")).to_have_count(6)
+    expect(drawer.get_by_role("img", name="Image 25")).to_be_visible()
+
 
 def test_an_uploaded_file_neither_replaces_nor_shrinks_other_results(page, server, trials, tmp_path):
     def add(name):

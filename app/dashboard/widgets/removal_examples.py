@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from analysis.causal.effects import MEASURES, counted_cases
+from analysis.causal.effects import MEASURES, counted_cases, erased_cases
 from analysis.charts.palette import Style
 from analysis.errors import CapLensError
 from analysis.readers.notes import counted
@@ -36,17 +36,20 @@ def show_examples(
     scope = f"by {model or 'all models'}, without the {label}"
     st.markdown(f"**{plain(_summary(rows, measure))}** {plain(scope)}")
     st.caption(MEASURES[measure])
-    if rows.empty:
-        return
     is_hit = rows["hits"] == rows["n"]
     hits, rest = PARTS[measure]
     parts = {hits: rows[is_hit], rest: rows[~is_hit], "All": rows}
+    if model is None:  # The menu asks for the object's captions, whether or not this measure can use them.
+        parts["Not counted"] = erased_cases(cases, label, measure).query("n == 0")
+    preferred = [hits, "All", "Not counted"] if measure != "others kept" else ["All", "Not counted"]
+    if not (filled := [name for name in preferred if len(parts.get(name, ()))]):
+        return
     key = f"removal-{[label, measure, model]}"
     with st.container(horizontal=True, vertical_alignment="center"):
         part = st.segmented_control(
             "Show",
             parts,
-            default=hits if is_hit.any() and measure != "others kept" else "All",
+            default=filled[0],
             required=True,
             format_func=lambda name: f"{name} ({len(parts[name]):,})",
             key=key,
@@ -72,7 +75,7 @@ def _show_case(session: Session, case: Any, style: Style) -> None:
             st.image(inference.preview(session.dataset.picture(case.image_id)), width=150, alt=f"Image {case.image_id}")
         except CapLensError as error:  # A dialog reruns alone, outside the shell's handler.
             st.caption(plain(error), width=150)
-        kept = f" <small>({case.hits} of {case.n} kept)</small>" if case.measure == "others kept" else ""
+        kept = f" <small>({case.hits} of {case.n} kept)</small>" if case.measure == "others kept" and case.n else ""
         control = changes_html(case.original, case.control) if case.control else "–"
         st.html(
             f'<p class="outcome">{model_label(case.model, style)} {escape(case.original)}<br>'

@@ -10,6 +10,8 @@ import pytest
 
 from analysis.causal.associations import Associations
 from analysis.errors import CapLensError
+from analysis.text.wordlists import load_word_lists
+from app.workspace.associations import associations_of
 from app.workspace.captioning import caption_dataset
 from app.workspace.trials import trials_of
 from tests.app.workspace.fakes import WidthCaptioner
@@ -34,6 +36,17 @@ def test_a_newer_database_is_refused_and_left_as_it_is(workspace, name):
     with pytest.raises(CapLensError, match=f"{name} has format version 99"):
         USES[name](workspace)
     assert all(path.read_bytes() == content for path, content in before.items())
+
+
+def test_damaged_associations_are_made_again(workspace, monkeypatch):
+    estimates = Associations.open(HERE / "stored/associations-v1.parquet")
+    monkeypatch.setattr(Associations, "of", lambda *given: estimates)
+    arguments = workspace, workspace.dataset("samples"), "samples", load_word_lists()
+    associations_of(*arguments)
+    [cache] = workspace.root.glob("associations/*/*.parquet")
+    cache.write_bytes(b"PAR1")
+    assert associations_of(*arguments).pairs.equals(estimates.pairs)
+    assert Associations.open(cache).pairs.equals(estimates.pairs)
 
 
 def test_newer_associations_are_refused(tmp_path):
