@@ -80,6 +80,8 @@ def search(ledger: Ledger, sources: Sequence[str], models: Sequence[str], filter
         if counts and filters.family:
             faulty[image] |= counts.wrong[image][:, _columns(lists, filters.family, filters.word)].any(axis=1)
     order = np.concatenate([np.flatnonzero(found & faulty), np.flatnonzero(found & ~faulty)])
+    if filters.better and len(sources) == 1 and counts:  # The clearest cases come first.
+        order = order[np.argsort(-_lead(ledger, counts, filters)[order], kind="stable")]
     image_ids = ledger.image_ids[order].tolist()
 
     no_references = pd.Series([], dtype=str)
@@ -143,8 +145,7 @@ def _images_passing(ledger: Ledger, counts: Counts | None, filters: Filters) -> 
         columns = _columns(lists, filters.mistake, words or (filters.named if filters.mistake == "object" else ""))
         passes &= counts.wrong[:, columns].any(axis=1) if counts else False
     if filters.better:
-        theirs = _merit(ledger.counts[filters.other], filters.better, lists)
-        passes &= _merit(counts, filters.better, lists) > theirs if counts else False
+        passes &= _lead(ledger, counts, filters) > 0 if counts else False
     return passes
 
 
@@ -152,6 +153,12 @@ def _judged(truth: Truth, family: str) -> np.ndarray:
     """Whether a word of this family can be called right or wrong in each image."""
     _position("family", family, FAMILIES)
     return {"object": truth.judged, "gender": truth.gender != NEUTRAL}.get(family, truth.referenced)
+
+
+def _lead(ledger: Ledger, counts: Counts, filters: Filters) -> np.ndarray:
+    """How far each image's caption is ahead of the other model's."""
+    ours, theirs = (_merit(side, filters.better, ledger.lists) for side in (counts, ledger.counts[filters.other]))
+    return ours - theirs
 
 
 def _merit(counts: Counts, metric: str, lists: WordLists) -> np.ndarray:

@@ -43,7 +43,8 @@ class Missing(CapLensError):
     def __init__(self, what: str, name: str, values: Iterable[str], cure: str = "") -> None:
         self.name, self.values = name, list(values)
         quoted = ", ".join(f"“{value}”" for value in self.values)
-        super().__init__(f"This link asks for {what} {quoted}. {cure or 'It is not here, or no longer.'}")
+        cure = cure or "There is none of that name here. It may have been removed or renamed."
+        super().__init__(f"This link asks for {what} {quoted}. {cure}")
 
 
 @dataclass

@@ -48,6 +48,11 @@ def test_an_upload_gets_every_models_caption_and_a_word_shows_its_regions(page, 
 
     page.reload()
     expect(page.locator(".caption-words", has_text="motorcycle")).to_have_count(len(MODELS))
+    expect(word).to_have_attribute("aria-pressed", "true")
+    expect(page.locator(".st-key-explanation-aoa-dic .annotation").first).to_have_text(re.compile(r"[+-]\d+\.\d\d"))
+    settled(page).go_back()
+    settled(page).go_back()
+    expect(word).to_have_attribute("aria-pressed", "false")
 
 
 def test_clicking_an_object_erases_it_and_any_number_of_objects_gives_a_page(page, server, backbones, tmp_path):
@@ -64,6 +69,13 @@ def test_clicking_an_object_erases_it_and_any_number_of_objects_gives_a_page(pag
     expect(page.get_by_text("Without cat")).to_have_count(0)
     settled(page).get_by_role("button", name="cat", exact=True).click()
     expect(page.get_by_text("regions dropped")).to_be_visible()  # A click on the chart left the method alone.
+    settled(page).go_back()
+    expect(page.get_by_text("Without cat")).to_have_count(0)
+    settled(page).go_forward()
+    expect(page.get_by_text("Without cat")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("Without cat")).to_be_visible()
+    expect(page.get_by_text("regions dropped")).to_be_visible()
 
     Image.new("RGB", (300, 200), "skyblue").save(tmp_path / "sky.png")
     settled(page).locator("input[type=file]").set_input_files(tmp_path / "sky.png")

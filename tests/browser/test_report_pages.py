@@ -49,10 +49,10 @@ def test_from_a_point_and_a_cell_to_the_pictures_and_the_files(server, page, wor
     menu = page.locator(".st-key-heatmap").get_by_role("button", name="Download")
     assert ">kite<" in download(page, menu, "SVG", tmp_path).read_text("utf-8")
     mark(page, "heatmap", "object: kite", "word: hold").click()
-    expect(drawer).to_contain_text("24 images where a reference names “kite” and uses “hold”")
+    expect(drawer).to_contain_text("48 references of 24 images where a reference names “kite” and uses “hold”")
     drawer.get_by_role("link", name="Open in Browse").click()
     expect(page).to_have_url(re.compile("/browse.*named=kite"))
-    expect(page.get_by_text("24 images of planted")).to_be_visible()
+    expect(page.get_by_text("48 references of 24 images of planted")).to_be_visible()
     expect(drawer).to_be_hidden()
 
     page.get_by_role("link", name="Open in Compare").nth(1).click()

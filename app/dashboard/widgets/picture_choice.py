@@ -92,7 +92,7 @@ def _find(session: Session, wanted: str) -> str | None:
     images = session.dataset.images
     if not wanted:
         return images.index[0]
-    return wanted if wanted in images.index else Matcher.of(images).find(wanted)
+    return wanted if wanted in images.index else Matcher.of(images).find(wanted) or None
 
 
 def _take_uploads(session: Session, key: str) -> None:
