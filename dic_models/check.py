@@ -88,7 +88,7 @@ class DeviceCheck:
         if len(same) < SAME_CAPTIONS * len(self.pictures):
             return Outcome(False, found)
         rate = _rate(partial(ours.describe_regions, self.pictures), len(self.pictures))
-        passed, distance = _compare(*map(np.concatenate, zip(*same, strict=True)), FLOAT32)
+        passed, distance = _compare(np.hstack([one for one, _ in same]), np.hstack([other for _, other in same]), FLOAT32)
         return Outcome(passed, f"{found}, with probabilities {distance}; {rate}")
 
     def explanations(self, model: Path) -> Outcome:
@@ -140,14 +140,16 @@ class DeviceCheck:
 
     def event_scores(self) -> Outcome:
         ours, plain = (EventScorers.load(self.events, Extractor.identity, device) for device in (self.device, CPU))
-        return _compare(*(each.probabilities("p_observed", self.pictures[:4]) for each in (ours, plain)), FLOAT32)
+        found, expected = (each.probabilities("p_observed", self.pictures[:4]) for each in (ours, plain))
+        return _compare(found, expected, FLOAT32)
 
     def detector(self) -> Outcome:
         torch.manual_seed(0)
         network, images = Detector.untrained(), self._images()
         ours, plain = Detector(copy.deepcopy(network), self.device), Detector(network, CPU)
         first = Detector.prepare(images[0])[None]
-        passed, distance = _compare(*(torch.cat(each.predict(first), -1) for each in (ours, plain)), BFLOAT16)
+        found, expected = (torch.cat(each.predict(first), -1) for each in (ours, plain))
+        passed, distance = _compare(found, expected, BFLOAT16)
         if self.full:
             ours(images)  # A GPU's first batch of each size is slow.
         return Outcome(passed, f"{distance}; {_rate(partial(ours, images), len(images))}")

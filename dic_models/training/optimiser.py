@@ -48,7 +48,7 @@ def save_progress(path: Path, decoder: Decoder, optimiser: torch.optim.Optimizer
     for number, moments in optimiser.state_dict()["state"].items():
         tensors |= {f"{number}/{name}": tensor for name, tensor in moments.items()}
     metadata = {"version": str(RESUME_VERSION), "history": json.dumps([epoch.model_dump() for epoch in history])}
-    write_whole(path, save(tensors, metadata))
+    write_whole(path, save({name: tensor.cpu() for name, tensor in tensors.items()}, metadata))
 
 
 def load_progress(path: Path, decoder: Decoder, optimiser: torch.optim.Optimizer) -> list[Epoch]:

@@ -45,7 +45,7 @@ def run(operator, arguments, options):
     refuse_mixing(operator, arguments, options)
     leaves = torch.device(options.get("device") or DEVICE).type == "cpu"
     plain, plain_options = tree_map(unwrapped, (arguments, options))
-    result = operator(*plain, **plain_options)
+    result = (lstm_cell if operator is aten._thnn_fused_lstm_cell.default else operator)(*plain, **plain_options)
     if leaves or (operator is aten.copy_.default and not isinstance(arguments[0], Pretend)):
         return result
     if operator._schema.is_mutable and arguments and result is plain[0]:
@@ -73,16 +73,25 @@ def unwrapped(leaf):
     return leaf.numbers if isinstance(leaf, Pretend) else leaf
 
 
+def lstm_cell(from_input, from_hidden, cell, input_bias, hidden_bias):
+    """A GPU's fused operator, which the CPU lacks."""
+    gates = from_input + from_hidden + input_bias + hidden_bias
+    admit, keep, update, emit = gates.chunk(4, dim=1)
+    cell = keep.sigmoid() * cell + admit.sigmoid() * update.tanh()
+    return emit.sigmoid() * cell.tanh(), cell, gates
+
+
 def kernel(operator):
     return lambda *arguments, **options: run(operator, arguments, options)
 
 
 # Operators that make a tensor have no argument of the subclass to find it by.
 library = torch.library.Library("aten", "IMPL")
-for factory in (aten.empty.memory_format, aten.empty_strided.default):
+for factory in (aten.empty.memory_format, aten.empty_strided.default, aten.arange.default, aten.arange.start, aten.arange.start_step):
     library.impl(factory, kernel(factory), "PrivateUse1")
 library.impl(
     "_copy_from",
     lambda source, target, non_blocking=False: run(aten.copy_.default, (target, source), {}),
     "PrivateUse1",
 )
+library.impl("_thnn_fused_lstm_cell", lstm_cell, "AutogradPrivateUse1")

@@ -69,7 +69,8 @@ def locking(checker, scratch):
     """What a page runs, outside the check's own hold on the lock."""
     sharing.take_turns()
     held = []
-    watchers.append(lambda operator: held.append((operator, sharing._LOCK._is_owned())))
+    # Autograd has a thread of its own, which works while the caller holds the lock.
+    watchers.append(lambda operator: held.append((operator, repr(sharing._LOCK).startswith("<locked"))))
     checker.captions(MODEL), checker.explanations(MODEL), checker.event_scores()
     extractor = Extractor(scratch, DEVICE)
     extractor._detector, extractor._encoder = (kind(kind.untrained(), DEVICE) for kind in (Detector, Encoder))
