@@ -88,7 +88,9 @@ class DeviceCheck:
         if len(same) < SAME_CAPTIONS * len(self.pictures):
             return Outcome(False, found)
         rate = _rate(partial(ours.describe_regions, self.pictures), len(self.pictures))
-        passed, distance = _compare(np.hstack([one for one, _ in same]), np.hstack([other for _, other in same]), FLOAT32)
+        passed, distance = _compare(
+            np.hstack([one for one, _ in same]), np.hstack([other for _, other in same]), FLOAT32
+        )
         return Outcome(passed, f"{found}, with probabilities {distance}; {rate}")
 
     def explanations(self, model: Path) -> Outcome:

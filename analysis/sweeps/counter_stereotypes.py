@@ -63,7 +63,7 @@ class CounterStereotypes:
                 "cider_d": (counts["cider_d"], by_gender | by_action),
             }
             draws[run] = {
-                measure: ratio(values[among].astype(float) @ weights[among], weights[among].sum(axis=0))
+                measure: _resampled(values[among], weights[among], run)
                 for measure, (values, among) in measures.items()
                 if among.sum() >= MIN_SUPPORT
             }
@@ -78,6 +78,15 @@ class CounterStereotypes:
         """An object has a usual action, and the references name only other actions than their objects' usual ones."""
         usual, named = truth.concepts @ self.actions, _actions(truth)
         return usual.any(axis=1) & named.any(axis=1) & ~(usual & named).any(axis=1)
+
+
+def _resampled(values: np.ndarray, weights: np.ndarray, run: str) -> np.ndarray:
+    """The mean and its resamples. No resample moves a share of none or all, so Jeffreys's posterior stands in."""
+    draws = ratio(values.astype(float) @ weights, weights.sum(axis=0))
+    if values.dtype == bool and values.min() == values.max():
+        random = np.random.default_rng(list(run.rpartition("-seed")[0].encode()))  # Seeds share their pictures.
+        draws[1:] = random.beta(values.sum() + 0.5, (~values).sum() + 0.5, len(draws) - 1)
+    return draws
 
 
 def _count(dataset: Dataset, captions: Mapping[str, Mapping[str, str]] | None = None) -> Ledger:

@@ -15,7 +15,7 @@ from analysis.charts.palette import COLOURS
 from analysis.metrics.significance import FALSE_DISCOVERY_RATE, benjamini_hochberg
 from analysis.readers.notes import counted
 from analysis.sweeps.estimates import Contrast, Draws, contrast, with_scores
-from analysis.sweeps.sweep import CONTROL, Gain, GainVerdict, HeldOut, Run, Sweep, figure
+from analysis.sweeps.sweep import CONTROL, Estimate, Gain, GainVerdict, HeldOut, Run, Sweep, figure
 
 MEASURES = {
     "right_gender": ("Right gender", "Captions with the references' gender, where the objects lean to the other."),
@@ -114,6 +114,7 @@ def _variants_table(sweep: Sweep) -> Table:
         row = {"Variant": Cell(variant, counted(seeds, "seed"))}
         for measure, mean in means.items():
             gain = gains.get((variant, measure))
+            mean = mean if measure == "cider_d" else Estimate(**{end: np.clip(share, 0, 1) for end, share in mean})
             row[MEASURES[measure][0]] = Cell(figure(mean.value), f"[{figure(mean.low)}, {figure(mean.high)}]")
             data.append(
                 {"variant": variant, "seeds": seeds, "metric": measure}

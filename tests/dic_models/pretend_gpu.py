@@ -87,7 +87,13 @@ def kernel(operator):
 
 # Operators that make a tensor have no argument of the subclass to find it by.
 library = torch.library.Library("aten", "IMPL")
-for factory in (aten.empty.memory_format, aten.empty_strided.default, aten.arange.default, aten.arange.start, aten.arange.start_step):
+for factory in (
+    aten.empty.memory_format,
+    aten.empty_strided.default,
+    aten.arange.default,
+    aten.arange.start,
+    aten.arange.start_step,
+):
     library.impl(factory, kernel(factory), "PrivateUse1")
 library.impl(
     "_copy_from",

@@ -15,7 +15,7 @@ from tests.dic_models import toys
 STORED = Path(__file__).parent / "stored"
 
 
-@pytest.mark.parametrize("version", [1, 2])  # The second is UD-BD, halfway through self-critical training.
+@pytest.mark.parametrize("version", [1, 2, 3])  # The second is UD-BD, halfway through self-critical training.
 def test_a_stored_captioner_captions_and_its_run_resumes(tmp_path, version):
     folder = shutil.copytree(STORED / f"captioner-v{version}", tmp_path / "model")
     parts = toys.part(tmp_path, 60, seed=1), toys.part(tmp_path, 12, seed=2)
@@ -23,6 +23,15 @@ def test_a_stored_captioner_captions_and_its_run_resumes(tmp_path, version):
     assert captioner.describe_regions(parts[1].store.load(["4"]))[0].text == "a dog running on a field"
     [last] = train(Card.read(folder), *parts, folder, toys.ALONE)
     assert last.val_cider_d == max(epoch.val_cider_d for epoch in captioner.card.history)
+
+
+def test_a_run_begun_with_plain_dictionaries_resumes_with_them_under_todays_sizes(tmp_path):
+    folder = shutil.copytree(STORED / "captioner-v1", tmp_path / "model")
+    parts = toys.part(tmp_path, 60, seed=1), toys.part(tmp_path, 12, seed=2)
+    assert (
+        len(list(train(Card.read(folder).model_copy(update={"sizes": toys.sizes()}), *parts, folder, toys.ALONE))) == 1
+    )
+    assert (Card.read(folder).version, Card.read(folder).sizes.standardised_dictionaries) == (3, False)
 
 
 def test_version_1_event_scorers_score(tmp_path):

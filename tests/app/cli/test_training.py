@@ -118,7 +118,7 @@ def stereotyped(tmp_path):
 def test_without_the_counter_stereotypes_ud_goes_by_the_object_and_its_control_does_not(
     stereotyped, command, workspace
 ):
-    options = "--counter-stereotypes", "--variant", "ud", "--variant", "ud-bd", "--seeds", 2, "--epochs", 8
+    options = "--counter-stereotypes", "--variant", "ud", "--seeds", 2, "--epochs", 8
     status, printed, log = command("sweep", *stereotyped, *options)
     assert status == 0, log
     sweep = Sweep.open(workspace.root / "sweeps/sweep/sweep.json")
@@ -130,7 +130,8 @@ def test_without_the_counter_stereotypes_ud_goes_by_the_object_and_its_control_d
     assert saw == {"sweep-ud-control-seed0", "sweep-ud-control-seed1"}
     right = {variant: means["right_gender"].value for variant, means in sweep.means.items()}
     assert (right["ud"] < 0.2, right["ud-control"] > 0.8) == (True, True)
-    assert "Right gender: ud-bd is not clearly better than ud, and falls short of the control" in printed
+    assert {gain.verdict for gain in sweep.gains if gain.metric == "right_gender"} == {"better"}
+    assert "40 counter-stereotypical pictures" in printed
     assert "was run with counter-stereotypes: held out" in command("sweep", *stereotyped, *options[1:])[2]
 
 

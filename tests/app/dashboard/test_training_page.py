@@ -23,3 +23,17 @@ def test_the_saved_table_stands_beside_the_papers(workspace):
     assert any("differences that these runs can test" in text.value for text in page.markdown)
     assert "128.8" in shown
     assert "DIC beats its baseline" in shown
+
+
+def test_a_counter_stereotype_sweep_shows_its_verdict_beside_its_control(workspace):
+    (folder := workspace.root / "sweeps/counter").mkdir(parents=True)
+    shutil.copy(STORED.parents[2] / "analysis/sweeps/version-2.json", folder / "sweep.json")
+    page = visit("training", {"training": "The paper's claims"})
+    text = " ".join(block.value for block in page.markdown).replace("\\", "")
+    assert "ud-bd is not clearly better than ud, and falls short of the control" in text
+    assert "**male:** skateboard" in text
+    assert "ud-control" in html(page)
+
+
+def test_a_page_says_where_models_run(workspace):
+    assert any("Models run on" in caption.value for caption in visit("training", {}).sidebar.caption)
