@@ -98,15 +98,14 @@ def test_a_training_picture_is_known_by_id_and_file_name():
     assert not toys.card().trained_on("10", "000000000010.jpg")
 
 
-def test_gradients_add_up_to_what_the_picture_adds_to_the_word(parts, monkeypatch):
-    monkeypatch.setattr("dic_models.captioning.explain.GRADIENT_STEPS", 1000)  # The toy's answers turn sharply.
+def test_gradients_add_up_to_what_the_picture_adds_to_the_word(parts):
     captioner = load(Path(__file__).parent / "stored/captioner-v1")
     [description] = captioner.describe_regions(parts[1].store.load(["3"]))
     position = 1  # The animal.
     average = captioner.decoder.regions.mean.expand(4, -1).numpy()
     pair = captioner.batch([description.regions, replace(description.regions, features=average)])
     real, blank = next_word_scores(captioner, pair, description.words)[
-        :, position, toys.WORDS.index(description.words[-1])
+        :, position, toys.WORDS.index(description.words[position])
     ]
     assert abs(real - blank) > 0.1
     assert region_gradients(captioner, description, position).sum() == pytest.approx(float(real - blank), rel=0.1)

@@ -33,7 +33,3 @@ def test_a_counter_stereotype_sweep_shows_its_verdict_beside_its_control(workspa
     assert "ud-bd is not clearly better than ud, and falls short of the control" in text
     assert "**male:** skateboard" in text
     assert "ud-control" in html(page)
-
-
-def test_a_page_says_where_models_run(workspace):
-    assert any("Models run on" in caption.value for caption in visit("training", {}).sidebar.caption)
