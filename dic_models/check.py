@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
@@ -13,6 +14,7 @@ import pandas as pd
 import torch
 from numpy.typing import ArrayLike
 from PIL import Image
+from safetensors.numpy import load_file
 
 from analysis.data.dataset import Dataset
 from dic_models.captioning.captioner import RegionCaptioner
@@ -30,7 +32,7 @@ from dic_models.regions.store import RegionStore
 from dic_models.sharing import device_work
 from dic_models.storage import read_weights
 from dic_models.training.data import Part
-from dic_models.training.loop import train
+from dic_models.training.loop import RESUME, train
 from dic_models.training.objectives import CrossEntropy
 from dic_models.training.steps import Stepper
 
@@ -117,28 +119,30 @@ class DeviceCheck:
         return _compare(on(self.device), on(CPU), BFLOAT16)
 
     def training(self, model: Path) -> Outcome:
-        """A run that is broken off and resumed must end like an unbroken one. Self-critical training follows."""
+        """A run that is broken off and resumed must go on like an unbroken one. Self-critical training follows."""
         part, processes = self._part(), Processes(self.device)
         schedule = Schedule(epochs=3, batch_pictures=16 if self.full else 2)
         afresh = {"sizes": Sizes(), "schedule": schedule, "self_critical": None, "history": []}
         card = Card.read(model).model_copy(update=afresh)
         validation = replace(part, store=replace(part.store, ids=part.ids[:2]))
+        whole, broken, reinforced = (self.scratch / model.name / name for name in ("whole", "broken", "reinforced"))
         times: list[float] = []
 
-        def run(name: str) -> Iterator[float]:
-            epochs = train(
-                card, part, validation, self.scratch / name, processes, lambda *_: times.append(perf_counter())
-            )
-            return (epoch.loss for epoch in epochs)
+        def run(folder: Path, epochs: int) -> list[float]:
+            going = train(card, part, validation, folder, processes, lambda *_: times.append(perf_counter()))
+            return [epoch.loss for epoch in islice(going, epochs)]
 
-        whole = list(run("whole"))
+        losses = run(whole, 2)
         rate = schedule.batch_pictures / np.median(np.diff(times))
-        resumed = [next(run("broken")), *run("broken")]
-        later = Card.read(self.scratch / "whole").model_copy(update={"self_critical": SelfCritical()})
-        list(train(later, part, validation, self.scratch / "reinforced", processes, start=self.scratch / "whole"))
-        passed, distance = _compare(resumed, whole, FLOAT32, "an unbroken run's")
-        found = f"the loss went from {whole[0]:.2f} to {whole[-1]:.2f}; resumed, it is {distance}"
-        return Outcome(passed and whole[-1] < whole[0], f"{found}; {rate:,.1f} pictures a second")
+        resumed = run(broken, 1) + run(broken, 1)
+        same_losses, _ = _compare(resumed, losses, FLOAT32)
+        same_state, distance = _compare(_moments(broken), _moments(whole), BFLOAT16, "an unbroken run's")
+
+        losses += run(whole, 1)
+        later = Card.read(whole).model_copy(update={"self_critical": SelfCritical()})
+        list(train(later, part, validation, reinforced, processes, start=whole))
+        found = f"the loss went from {losses[0]:.2f} to {losses[-1]:.2f}; resumed, the optimiser is {distance}"
+        return Outcome(same_losses and same_state and losses[-1] < losses[0], f"{found}; {rate:,.1f} pictures a second")
 
     def event_scores(self) -> Outcome:
         ours, plain = (EventScorers.load(self.events, Extractor.identity, device) for device in (self.device, CPU))
@@ -187,6 +191,12 @@ def _pictures(count: int, captioner: RegionCaptioner) -> list[Regions]:
         features = random.normal(embedding.mean, embedding.spread, (regions, len(embedding.mean))).astype(np.float32)
         pictures.append(Regions(boxes, (WHOLE_PICTURE, *["person"] * (regions - 1)), features, Extractor.identity))
     return pictures
+
+
+def _moments(folder: Path) -> np.ndarray:
+    """An unfinished run's running means of squared gradients, which remember every step so far."""
+    stored = load_file(folder / RESUME)
+    return np.concatenate([stored[name].ravel() for name in sorted(stored) if name.endswith("exp_avg_sq")])
 
 
 def _compare(ours: ArrayLike, expected: ArrayLike, allowed: float, source: str = "the CPU's") -> Outcome:

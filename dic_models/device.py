@@ -15,7 +15,7 @@ import torch
 
 from analysis.errors import CapLensError
 from analysis.memory import keep_freed_memory
-from dic_models.sharing import is_out_of_memory, take_turns
+from dic_models.sharing import is_out_of_memory, take_turns, turn
 
 log = logging.getLogger("caplens")
 INSTALLS = "“Devices” in docs/captioning.md has the install for each card and driver."
@@ -30,8 +30,6 @@ def choose_device(name: str | None = None) -> torch.device:
     """The named device, else the first of CUDA, MPS and the CPU that works. It is logged when first chosen."""
     keep_freed_memory()
     device, problem = probe_choice(name)
-    if device.type == "mps":
-        take_turns()
     if problem:
         _log_once(logging.WARNING, problem)
     _log_once(logging.INFO, f"Running on {describe(device)}.")
@@ -92,17 +90,21 @@ def _problem(name: str) -> str:
         warnings.simplefilter("always")
         try:
             _compute(torch.device(name))
-        except (RuntimeError, AssertionError, ImportError) as error:
-            said = [*(str(warning.message) for warning in warned), str(error)]
-            reasons = dict.fromkeys(text.strip().splitlines()[0].rstrip(". ") for text in said if text.strip())
+        except Exception as error:  # Torch has a different kind for each way of failing.
+            # A warning may hold the very command to install. An error's later lines are for torch's developers.
+            said = [*(str(warning.message) for warning in warned), str(error).strip().partition("\n")[0]]
+            reasons = dict.fromkeys(" ".join(text.split()).rstrip(".") for text in said)
             return f"Torch {torch.__version__} says: {'. '.join(reasons)}.{_cure(name, ' '.join(said), error)}"
     return ""
 
 
 def _compute(device: torch.device) -> None:
     """A product and a convolution, which come from different libraries."""
-    ones = torch.ones(1, 1, 4, 4, device=device)
-    torch.nn.functional.conv2d(ones @ ones, ones).item()
+    if device.type == "mps":
+        take_turns()
+    with turn():
+        ones = torch.ones(1, 1, 4, 4, device=device)
+        torch.nn.functional.conv2d(ones @ ones, ones).item()
 
 
 def _cure(name: str, reason: str, error: Exception) -> str:

@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 from analysis.errors import CapLensError
+from dic_models.device import choose_device
 
 Item = TypeVar("Item")
 PATIENCE = timedelta(hours=12)  # The others wait while one process extracts, learns a dictionary or writes a table.
@@ -49,12 +50,10 @@ class _Launched(Processes):
     def __init__(self, device: torch.device) -> None:
         from accelerate import Accelerator, InitProcessGroupKwargs
 
-        if device.index is not None or device.type not in ("cpu", "cuda"):
-            raise CapLensError(f"Under torchrun each process takes its own device, not {device}. Use cpu or cuda.")
         settings = InitProcessGroupKwargs(backend="gloo" if device.type == "cpu" else "nccl", timeout=PATIENCE)
         self._accelerator = Accelerator(cpu=device.type == "cpu", mixed_precision="no", kwargs_handlers=[settings])
         self.rank, self.count = self._accelerator.process_index, self._accelerator.num_processes
-        super().__init__(self._accelerator.device if device.type == "cuda" else device)
+        super().__init__(device)
 
     def total(self, value: float) -> float:
         return float(self._accelerator.reduce(torch.tensor(value, dtype=torch.float64, device=self.device), "sum"))
@@ -67,12 +66,22 @@ class _Launched(Processes):
         return self._accelerator.prepare(network)
 
 
+def _own_device(name: str | None) -> torch.device:
+    """This process's card, or the CPU. A card that fails is refused, since the others would not fall back with it."""
+    if name not in (None, "cpu", "cuda"):
+        raise CapLensError(f"Under torchrun each process takes its own device, not {name}. Use cpu or cuda.")
+    if name == "cpu" or (name is None and not torch.cuda.device_count()):
+        return choose_device("cpu")
+    return choose_device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}")
+
+
 @contextmanager
-def launched(device: torch.device) -> Iterator[Processes]:
+def launched(device: str | None) -> Iterator[Processes]:
+    """This process, on the named device or else the best that works."""
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Processes(device)
+        yield Processes(choose_device(device))
         return
-    processes = _Launched(device)
+    processes = _Launched(_own_device(device))
     yield processes
     processes.wait()
     torch.distributed.destroy_process_group()

@@ -26,6 +26,10 @@ def take_turns() -> None:
     _turn = _LOCK
 
 
+def turn() -> AbstractContextManager[object]:
+    return _turn
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, torch.OutOfMemoryError) or any(words in str(error) for words in _NO_MEMORY)
 
@@ -33,7 +37,7 @@ def is_out_of_memory(error: BaseException) -> bool:
 @contextmanager
 def device_work(cure: str = "Close other programs that use it, or give another --device.") -> Iterator[None]:
     """Mark a block or a function that uses the device. It waits for its turn, and a lack of memory is explained."""
-    with _turn:
+    with turn():
         try:
             yield
         except RuntimeError as error:
@@ -49,7 +53,12 @@ class BatchSize:
     def __init__(self, size: int) -> None:
         self.size = size
 
-    def map(self, work: Callable[[Sequence[Item]], Sequence[Result]], items: Sequence[Item]) -> list[Result]:
+    def map(
+        self,
+        work: Callable[[Sequence[Item]], Sequence[Result]],
+        items: Sequence[Item],
+        report: Callable[[int, int], None] = lambda done, total: None,
+    ) -> list[Result]:
         """A result for each item, from `work` on one batch after another."""
         results: list[Result] = []
         while batch := items[len(results) : len(results) + self.size]:
@@ -58,6 +67,7 @@ class BatchSize:
                     results += work(batch)
                 except RuntimeError as error:
                     self.shrink(len(batch), error)
+            report(len(results), len(items))
         return results
 
     def shrink(self, tried: int, error: RuntimeError) -> None:

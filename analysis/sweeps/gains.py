@@ -35,7 +35,10 @@ def summarise_gains(recipe: dict[str, str], runs: Sequence[Run], draws: Draws, h
         for variant, measure in cases
         if control in others and variant != control
     }
-    moved, short = (_signs(found) if sweep.replicated else {} for found in (gains, shortfalls))
+    # The control's gains are expected, and in one family with the others would make theirs easier to find.
+    controls = {case: found for case, found in gains.items() if case[0] == control}
+    tested = {case: found for case, found in gains.items() if case[0] != control}
+    moved, short = (_signs(controls) | _signs(tested), _signs(shortfalls)) if sweep.replicated else ({}, {})
 
     def verdict(variant: str, measure: str) -> GainVerdict:
         if sign := moved.get((variant, measure)):
@@ -64,10 +67,11 @@ def gain_sentences(sweep: Sweep) -> list[str]:
         return ["No verdict yet: that takes two seeds of a variant, and a run of the baseline."]
     baseline = sweep.held_out.baseline
     controls = {gain.metric: gain for gain in sweep.gains if gain.variant == baseline + CONTROL}
+    tested = [gain for gain in sweep.gains if gain.variant != baseline + CONTROL]
+    if not tested:
+        return [f"{MEASURES[measure][0]}: the control gains {_difference(gain)}." for measure, gain in controls.items()]
     sentences = []
-    for gain in sweep.gains:
-        if gain.variant == baseline + CONTROL:
-            continue
+    for gain in tested:
         control = controls.get(gain.metric)
         reason = "the interval is too wide" if control and control.verdict == "better" else "no control shows a gain"
         says = {

@@ -122,10 +122,9 @@ def opened(workspace: Path | None, dataset: str, features: list[Path] | None, de
     """The dataset for this process. Only the first of several reports to the user."""
     from app.workspace.sources import open_dataset
     from app.workspace.splits import Splits
-    from dic_models.device import choose_device
     from dic_models.processes import launched
 
-    with launched(choose_device(device)) as processes:
+    with launched(device) as processes:
         home, leads = open_workspace(workspace), processes.leads
         images = open_dataset(home, dataset, warn if leads else lambda note: None)
         with progress_bar() if leads else nullcontext(silent) as progress:

@@ -5,6 +5,7 @@ workspace without the checkpoints, and several commands can add runs to one swee
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -30,6 +31,7 @@ from app.workspace.training import Recipe, model_folder, plan, plan_self_critica
 from dic_models.captioning.captioner import load_decoder
 from dic_models.captioning.card import Card, Epoch
 from dic_models.captioning.config import BALANCED, VARIANTS, preset_named, spelled, variant_named
+from dic_models.storage import SETTINGS
 from dic_models.training.loop import check_folder
 
 Follow = Callable[[Path, Iterator[Epoch]], None]
@@ -65,13 +67,16 @@ class Sweeper:
         done = {(old.variant, old.seed) for old in sweep.runs if self._captions_file(old).exists()}
         waiting = [each for each in planned if (each.variant, each.card.seed) not in done]
         if waiting:
-            _refuse_earlier_decoders(sweep, self.name)
+            _refuse_earlier_decoders(sweep, waiting, self.name)
+        processes = self.splits.processes
         for each in waiting:
-            model = self._train(each, follow)
-            self.splits.part(self.split)  # Every process helps to extract it.
-            if self.splits.processes.leads:
-                self._record(each.variant, model)
-            self.splits.processes.wait()
+            with locking(self.folder / f".{each.folder.name}.lock") if processes.leads else nullcontext():
+                processes.wait()  # Until another command that is on this very run has finished it.
+                model = self._train(each, follow)
+                self.splits.part(self.split)  # Every process helps to extract it.
+                if processes.leads:
+                    self._record(each.variant, model)
+            processes.wait()
         return self._open()
 
     def _plan(self, seeds: int) -> list[PlannedRun]:
@@ -173,10 +178,10 @@ class Sweeper:
             named = {each.name: each for each in [*self._open().runs, new]}
             runs = sorted((each for each in named.values() if self._captions_file(each).exists()), key=_table_order)
             sweep = self._summarise(runs, {each.name: self._captions(each) for each in runs})
-            sweep.save(self.folder / SWEEP)
             for stem, table in tables_of(sweep).items():
                 for extension, make in files_of(table).items():
                     write_whole(self.folder / f"{stem}.{extension}", make())
+            sweep.save(self.folder / SWEEP)  # Last, since it marks the run as done.
 
     def _summarise(self, runs: Sequence[Run], captions: Mapping[str, Mapping[str, str]]) -> Sweep:
         if not self.counter_stereotypes:
@@ -199,14 +204,15 @@ def _table_order(run: Run) -> tuple[int, str, int]:
     return list(VARIANTS).index(run.variant.removesuffix(CONTROL).removesuffix(BALANCED)), run.variant, run.seed
 
 
-def _refuse_earlier_decoders(sweep: Sweep, name: str) -> None:
-    """A version 1 sweep's runs have plain dictionaries and AoA's random start, so new seeds would not be theirs."""
-    if sweep.version > 1:
-        return
-    for old in sweep.runs:
-        variant = variant_named(old.variant)
+def _refuse_earlier_decoders(sweep: Sweep, waiting: Sequence[PlannedRun], name: str) -> None:
+    """Refuse to mix new runs with earlier ones that have plain dictionaries or AoA's random start."""
+    earlier = [old.variant for old in sweep.runs if sweep.version == 1]
+    begun = (each for each in waiting if (each.folder / SETTINGS).exists())
+    earlier += [each.variant for each in begun if not Card.read(each.folder).sizes.standardised_dictionaries]
+    for old in earlier:
+        variant = variant_named(old)
         if variant.expectations or variant.attention != "top-down":
             raise CapLensError(
-                f"The sweep {name} has runs of {old.variant} from a CapLens whose dictionaries and AoA did not work, "
+                f"The sweep {name} has runs of {old} from a CapLens whose dictionaries and AoA did not work, "
                 "and new runs would not compare with them. It still opens on the Training page. Give another --name."
             )

@@ -13,7 +13,7 @@ from torch import Tensor
 from analysis.data.objects import Objects
 from analysis.progress import Progress
 from dic_models.device import mixed_precision
-from dic_models.regions.pretrained import Backbone, pattern, pixels
+from dic_models.regions.pretrained import WEIGHTS_ONLY, Backbone, pattern, pixels
 from dic_models.sharing import device_work
 
 DETECTOR = Backbone(
@@ -52,7 +52,7 @@ def _read(folder: Path) -> Any:
 
     config = DetrConfig.from_pretrained(folder)
     config.backbone_config = ResNetConfig(out_features=["stage4"])
-    return DetrForObjectDetection.from_pretrained(folder, config=config, key_mapping=_TIMM_NAMES, use_safetensors=True)
+    return DetrForObjectDetection.from_pretrained(folder, config=config, key_mapping=_TIMM_NAMES, **WEIGHTS_ONLY)
 
 
 def _sign(model: Any) -> Tensor:

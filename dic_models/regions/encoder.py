@@ -13,7 +13,7 @@ from torch import Tensor
 from analysis.data.objects import Boxes
 from analysis.progress import Progress
 from dic_models.device import fast_dtype
-from dic_models.regions.pretrained import Backbone, pattern, pixels
+from dic_models.regions.pretrained import WEIGHTS_ONLY, Backbone, pattern, pixels
 from dic_models.sharing import device_work
 
 ENCODER = Backbone(
@@ -41,7 +41,7 @@ def patches_under(boxes: Float[Tensor, "box 4"], grid: int) -> Bool[Tensor, "box
 def _read(folder: Path) -> Any:
     from transformers import SiglipVisionModel
 
-    return SiglipVisionModel.from_pretrained(folder, use_safetensors=True)
+    return SiglipVisionModel.from_pretrained(folder, **WEIGHTS_ONLY)
 
 
 def _sign(model: Any) -> Tensor:

@@ -18,6 +18,8 @@ from analysis.errors import CapLensError
 from analysis.progress import Progress
 
 FILES = ("config.json", "model.safetensors")
+# No pickle, and none of the kernels that transformers would otherwise fetch from the hub and run.
+WEIGHTS_ONLY = {"use_safetensors": True, "use_kernels": False}
 TOLERANCE = 0.05  # Of a signature's length. A copy in bfloat16 is off by 0.02, and one with 5% noise by 0.15 or more.
 
 
@@ -42,7 +44,10 @@ class Backbone:
         _quieten()
         own = os.environ.get(self.variable)
         folder = Path(own) if own else self.download(progress)
-        cure = f"Put that model's files there, or unset {self.variable}." if own else "Delete it to download it again."
+        if own:
+            cure = f"Put that model's files there, or unset {self.variable}."
+        else:  # A snapshot only links to the files, which the hub would link again.
+            cure = f"Delete {folder.parents[1]} to download it again."
         try:
             network = read(folder.resolve(strict=True)).float().eval()
             with torch.no_grad():

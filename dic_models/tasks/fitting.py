@@ -88,7 +88,7 @@ def _validate(network: TaskNetwork, validation: Course) -> float:
 
 def _keep(path: Path, network: TaskNetwork, optimiser: torch.optim.Optimizer, done: int, losses: list[float]) -> None:
     states = {"network": network.state_dict(), **optimiser.state_dict()["state"]}
-    tensors = {f"{owner}/{name}": tensor for owner, state in states.items() for name, tensor in state.items()}
+    tensors = {f"{owner}/{name}": tensor.cpu() for owner, state in states.items() for name, tensor in state.items()}
     with replacing(path) as scratch:
         save_file(tensors, scratch, {"run": json.dumps({"version": VERSION, "done": done, "losses": losses})})
 
@@ -100,7 +100,7 @@ def _resume(path: Path, network: TaskNetwork, optimiser: torch.optim.Optimizer) 
             require_version(path, run.get("version"), VERSION)
             states: dict[str, dict[str, Tensor]] = {name.split("/")[0]: {} for name in names}
             for owner, name in (name.split("/") for name in names):
-                states[owner][name] = stored.get_tensor(f"{owner}/{name}")
+                states[owner][name] = stored.get_tensor(f"{owner}/{name}").clone()  # Windows locks a mapped file.
         network.load_state_dict(states.pop("network"))
     except (SafetensorError, KeyError, RuntimeError) as error:
         raise CapLensError(f"{path} is damaged, or from another run. Delete it to train from the start.") from error

@@ -1,6 +1,7 @@
 """GPT-2 reading one stream of regions and text (Park et al. 2020), to write an event or an intent."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -14,6 +15,7 @@ from analysis.progress import Progress, silent
 from analysis.tasks.examples import Prompt, Question
 from dic_models.device import mixed_precision
 from dic_models.regions.batch import RegionBatch, RegionEmbedding
+from dic_models.sharing import BatchSize
 from dic_models.tasks.cards import GeneratorCard
 from dic_models.tasks.network import TaskNetwork
 from dic_models.tasks.scenes import Scene
@@ -68,13 +70,14 @@ class Generator(TaskNetwork):
     def write(self, scenes: Sequence[Scene], prompts: Sequence[Prompt], progress: Progress = silent) -> list[str]:
         """What follows each prompt, by the likeliest token at every step."""
         order = sorted(range(len(prompts)), key=lambda row: len(scenes[row].regions) + len(prompts[row].text.split()))
-        written: dict[int, str] = {}
+
+        def write_some(rows: Sequence[int]) -> list[str]:
+            said = self._decode([scenes[row] for row in rows], [self._prompt(prompts[row]) for row in rows])
+            return self.tokenizer.decode_batch(said)
+
         with torch.no_grad(), mixed_precision(self.device):
-            for start in range(0, len(order), BATCH):
-                rows = order[start : start + BATCH]
-                said = self._decode([scenes[row] for row in rows], [self._prompt(prompts[row]) for row in rows])
-                written.update(zip(rows, self.tokenizer.decode_batch(said), strict=True))
-                progress("Writing", len(written), len(order))
+            texts = BatchSize(BATCH).map(write_some, order, partial(progress, "Writing"))
+        written = dict(zip(order, texts, strict=True))
         return [" ".join(written[row].split()) for row in range(len(order))]
 
     def _decode(self, scenes: Sequence[Scene], texts: list[list[int]]) -> list[list[int]]:

@@ -1,6 +1,7 @@
 """The two-stream co-attention network that chooses a rationale for VCR, after ViLBERT (Lu et al. 2019)."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from jaxtyping import Float
@@ -14,6 +15,7 @@ from analysis.text.wordlists import split_words
 from dic_models.events.matcher import CoAttention
 from dic_models.events.words import PADDING, WordEmbedding
 from dic_models.regions.batch import RegionBatch, RegionEmbedding
+from dic_models.sharing import BatchSize
 from dic_models.tasks.cards import JustifierCard
 from dic_models.tasks.network import TaskNetwork
 from dic_models.tasks.scenes import Scene
@@ -78,8 +80,7 @@ class Justifier(TaskNetwork):
 
     @torch.no_grad()
     def choose(self, scenes: Sequence[Scene], questions: Sequence[Question], progress: Progress = silent) -> list[int]:
-        chosen: list[int] = []
-        for start in range(0, len(questions), BATCH):
-            chosen += self(scenes[start : start + BATCH], questions[start : start + BATCH]).argmax(-1).tolist()
-            progress("Choosing rationales", len(chosen), len(questions))
-        return chosen
+        def choose_some(rows: Sequence[int]) -> list[int]:
+            return self([scenes[row] for row in rows], [questions[row] for row in rows]).argmax(-1).tolist()
+
+        return BatchSize(BATCH).map(choose_some, range(len(questions)), partial(progress, "Choosing rationales"))

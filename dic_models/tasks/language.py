@@ -5,6 +5,7 @@ from transformers import AutoConfig, AutoTokenizer, GPT2Model
 from transformers.utils import logging
 
 from analysis.errors import CapLensError
+from dic_models.regions.pretrained import WEIGHTS_ONLY
 
 
 def load_gpt2(name: str) -> tuple[GPT2Model, Tokenizer]:
@@ -17,7 +18,7 @@ def load_gpt2(name: str) -> tuple[GPT2Model, Tokenizer]:
             raise CapLensError(f"{name} is a {config.model_type} model, and not a GPT-2. {cure}")
         if config.activation_function == "gelu_new":
             config.activation_function = "gelu_pytorch_tanh"  # The same function, as one kernel.
-        model = GPT2Model.from_pretrained(name, config=config, use_safetensors=True).float()
+        model = GPT2Model.from_pretrained(name, config=config, **WEIGHTS_ONLY).float()
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     except CapLensError:
         raise

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from analysis.errors import CapLensError
 from analysis.tasks.examples import Prompt, Question
 from dic_models.regions.batch import RegionEmbedding
+from dic_models.sharing import device_work
 from dic_models.storage import read_weights, require_extractor
 from dic_models.tasks.cards import TaskCard
 from dic_models.tasks.scenes import Scene
@@ -21,6 +22,7 @@ class TaskNetwork(nn.Module):
     regions: RegionEmbedding
 
     @classmethod
+    @device_work()
     def load(cls, folder: Path, extractor: str, device: torch.device) -> Self:
         card = cls.CARD.read(folder)
         require_extractor(folder, card.extractor, extractor)

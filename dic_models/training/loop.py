@@ -26,13 +26,13 @@ from dic_models.training.steps import Stepper
 RESUME = "resume.safetensors"
 _SETTINGS = {
     "schedule": "schedule (--epochs, --learning-rate, --batch-pictures)",
-    "self_critical": "self-critical schedule",
+    "self_critical": "self-critical schedule (--epochs, --learning-rate, --frequencies, --hallucination-penalty)",
     "vocabulary": "vocabulary (from the references and --conceptnet)",
     "training_boxes": "kind of boxes (--detect)",
     "training_pictures": "set of training pictures",
 }
-_LESS_MEMORY = "Close other programs that use it, or choose a smaller --preset. Finished epochs are kept."
-_MORE_PROCESSES = "Run it again with more processes, which share each batch, or with fewer --batch-pictures."
+_LESS_MEMORY = "Close other programs that use it and run this again, or train a smaller --preset under a new --name."
+_MORE_PROCESSES = "Run this again with more processes, or with fewer --batch-pictures under a new --name."
 
 
 def train(
@@ -48,8 +48,10 @@ def train(
 
     A self-critical card goes on from the checkpoint in `start`, and has that one's history.
     """
+    if (folder / RESUME).exists():
+        card = _with_dictionaries_of(Card.read(folder), card)
     with device_work(_LESS_MEMORY if processes.count == 1 else _MORE_PROCESSES):
-        yield from _epochs(card_to_resume(card, folder), training, validation, folder, processes, progress, start)
+        yield from _epochs(card, training, validation, folder, processes, progress, start)
 
 
 def _epochs(
@@ -101,11 +103,9 @@ def _epochs(
     processes.wait()
 
 
-def card_to_resume(card: Card, folder: Path) -> Card:
-    """The card with the kind of dictionaries that the run in `folder` began with, which no option chooses."""
-    if not (folder / SETTINGS).exists():
-        return card
-    standardised = Card.read(folder).sizes.standardised_dictionaries
+def _with_dictionaries_of(stored: Card, card: Card) -> Card:
+    """`card`, with the kind of dictionaries that a stored run began with, which no option chooses."""
+    standardised = stored.sizes.standardised_dictionaries
     return card.model_copy(update={"sizes": replace(card.sizes, standardised_dictionaries=standardised)})
 
 
@@ -113,7 +113,8 @@ def check_folder(card: Card, folder: Path) -> bool:
     """Refuse a folder that holds another run, and say whether it holds this one, finished."""
     if not (folder / SETTINGS).exists():
         return False
-    card, stored = card_to_resume(card, folder), Card.read(folder)
+    stored = Card.read(folder)
+    card = _with_dictionaries_of(stored, card)
     changed = [name for name, value in card if name not in ("history", "version") and value != getattr(stored, name)]
     if changed:
         raise CapLensError(

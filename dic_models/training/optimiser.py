@@ -59,7 +59,7 @@ def load_progress(path: Path, decoder: Decoder, optimiser: torch.optim.Optimizer
             require_version(path, int(metadata["version"]), RESUME_VERSION)
             for key in stored.keys():  # noqa: SIM118 (not a dict)
                 owner, name = key.split("/")
-                owners.setdefault(owner, {})[name] = stored.get_tensor(key)
+                owners.setdefault(owner, {})[name] = stored.get_tensor(key).clone()  # Windows locks a mapped file.
     except SafetensorError as error:
         raise CapLensError(f"{path} is damaged. Delete it to train from the start.") from error
     decoder.load_state_dict(owners.pop("decoder"))

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import torch
 from safetensors.torch import save_file
 
 from dic_models import device
@@ -26,6 +27,6 @@ def gradients(folder, processes):
 
 
 if __name__ == "__main__":
-    device.fast_dtype = lambda _: None  # bfloat16 would round differently in each share.
-    with launched(toys.CPU) as processes:
+    device.fast_dtype = lambda _: torch.float32  # bfloat16 would round differently in each share.
+    with launched("cpu") as processes:
         save_file(gradients(Path(sys.argv[1]), processes), f"{sys.argv[1]}/{processes.rank}of{processes.count}")

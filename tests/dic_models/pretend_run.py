@@ -4,14 +4,18 @@ import contextlib
 import io
 import json
 import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import torch
+from typer.testing import CliRunner
 
 from analysis.data.pictures import Picture
+from app.cli import events, tasks
 from app.cli.check import check
+from app.workspace.workspace import Workspace
 from assets import ASSETS
 from dic_models import sharing
 from dic_models.captioning.beam import BeamSearch
@@ -22,6 +26,9 @@ from dic_models.regions.batch import RegionBatch
 from dic_models.regions.detector import Detector
 from dic_models.regions.encoder import Encoder
 from dic_models.regions.extractor import Extractor
+from dic_models.training.optimiser import load_progress
+from tests.analysis.tasks import world
+from tests.app.tasks.conftest import LABELS, encode, write_gpt2
 from tests.dic_models.pretend_gpu import CPU, DEVICE, aten, watchers
 
 MODEL = ASSETS / "models/ud-dic"
@@ -45,24 +52,36 @@ def planted_faults(checker):
     def wrong_on_the_device(logits):
         return logits if logits.device == CPU else logits * 1.2
 
-    captions, gradients = checker.captions, checker.gradients
+    def cells_on_the_cpu(state):
+        return state._replace(cells=[cell.cpu() for cell in state.cells])
+
+    def forgetful(path, decoder, optimiser):
+        history = load_progress(path, decoder, optimiser)
+        optimiser.state.clear()
+        return history
+
+    def blind(self, batch, predict=Detector.predict):
+        return predict(self, batch[..., :64, :64] * (self.device == CPU))
+
+    captions, gradients = partial(checker.captions, MODEL), partial(checker.gradients, MODEL)
     faults = {
         "boxes on the CPU": (captions, changed(RegionBatch, "of", lambda b: b._replace(boxes=b.boxes.cpu()))),
         "rules on the CPU": (captions, patch("dic_models.captioning.beam.Grammar", lambda v, _: Grammar(v, CPU))),
-        "state on the CPU": (
-            captions,
-            changed(Decoder, "start", lambda s: s._replace(cells=[c.cpu() for c in s.cells])),
-        ),
-        "NumPy on the device": (captions, patch.object(BeamSearch, "_trace", lambda _, s, *rest: s[0][1].numpy())),
+        "state on the CPU": (captions, changed(Decoder, "start", cells_on_the_cpu)),
         "weights on the CPU": (gradients, patch.object(torch.Tensor, "new_tensor", lambda _, x: torch.tensor(x))),
+        "NumPy on the device": (captions, patch.object(BeamSearch, "_trace", lambda _, s, *rest: s[0][1].numpy())),
         "wrong numbers": (gradients, changed(Decoder, "logits", wrong_on_the_device)),
+        "a blind detector": (checker.detector, patch.object(Detector, "predict", blind)),
+        "a forgetful resume": (
+            partial(checker.training, MODEL.with_name("ud")),
+            patch("dic_models.training.loop.load_progress", forgetful),
+        ),
     }
-    passed = {}
+    outcomes = {}
     for name, (step, fault) in faults.items():
-        with fault, patch.object(checker, "steps", lambda step=step: {"step": lambda: step(MODEL)}):
-            [(_, outcome)] = checker.run()
-        passed[name] = outcome.passed
-    return {"planted": passed}
+        with fault, patch.object(checker, "steps", lambda step=step: {"step": step}):
+            [(_, outcomes[name])] = checker.run()
+    return {"planted": outcomes}
 
 
 def locking(checker, scratch):
@@ -79,8 +98,30 @@ def locking(checker, scratch):
     return {"operators": len(held), "without the lock": sorted(unlocked)}
 
 
+def other_tasks(scratch):
+    """One epoch and one use of the sentence scorers, the generator and the justifier. Returns what they print."""
+    workspace, printed = Workspace.locate(scratch / "workspace"), {}
+    (labels := scratch / "labels.csv").write_text(LABELS)
+    gpt2, vcr = write_gpt2(scratch / "gpt2"), world.write_vcr(scratch, train=4, val=4, test=2)
+    comet = world.write_visualcomet(scratch, train=96, val=8, test=2)
+    commands = [
+        (events, "train", comet, "--labels", labels, "--epochs", 1),
+        (tasks, "train-generator", comet, "--language-model", gpt2, "--epochs", 1, "--max-examples", 4),
+        (tasks, "events", comet, "--no-meteor"),
+        (tasks, "train-justifier", vcr, "--epochs", 1),
+        (tasks, "justify", vcr),
+    ]
+    with patch.object(Extractor, "encoder", lambda *_: encode):
+        for group, *arguments in commands:
+            arguments += ["--workspace", workspace.root, "--device", DEVICE]
+            done = CliRunner().invoke(group.cli, list(map(str, arguments)), catch_exceptions=False)
+            printed[arguments[0]] = done.exit_code, done.stdout
+    return {"other tasks": printed}
+
+
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         results = whole_command()
         checker = DeviceCheck(DEVICE, [MODEL], ASSETS / "events", Path(folder))
+        results |= other_tasks(Path(folder))
         print(json.dumps(results | planted_faults(checker) | locking(checker, Path(folder))))

@@ -143,8 +143,14 @@ def test_the_check_needs_no_dashboard_package_and_no_network(pretended):
 
 
 def test_planted_faults_fail_the_check(pretended):
-    assert len(pretended["planted"]) == 6
-    assert [fault for fault, passed in pretended["planted"].items() if passed] == []
+    reasons = ["same device"] * 4 + ["numpy", "from the CPU's", "from the CPU's", "from an unbroken run's"]
+    for (fault, (passed, found)), reason in zip(pretended["planted"].items(), reasons, strict=True):
+        assert (passed, reason in found) == (False, True), f"{fault}: {found}"
+
+
+def test_the_other_tasks_train_and_run_on_a_device_that_is_not_the_cpu(pretended):
+    assert [status for status, _ in pretended["other tasks"].values()] == [0] * 5
+    assert "CIDEr-D" in pretended["other tasks"]["events"][1]
 
 
 def test_on_mps_all_that_a_page_runs_holds_the_one_lock(pretended):

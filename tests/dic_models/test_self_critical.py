@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from dic_models.captioning.card import Card
 from dic_models.captioning.config import SelfCritical
@@ -67,6 +68,7 @@ def misled(tmp_path_factory):
     card.sizes = toys.sizes(width=32, dropout=0)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("dic_models.training.loop._validate", lambda *_: 0.0)  # So that the last epoch is kept.
+        patch.setattr("dic_models.device.fast_dtype", lambda _: torch.float32)
         list(train(card, confused, parts[1], folder, toys.ALONE))
     return folder, parts
 

@@ -34,6 +34,15 @@ def test_a_run_begun_with_plain_dictionaries_resumes_with_them_under_todays_size
     assert (Card.read(folder).version, Card.read(folder).sizes.standardised_dictionaries) == (3, False)
 
 
+def test_an_earlier_run_that_was_killed_in_its_first_epoch_starts_afresh(tmp_path):
+    folder = shutil.copytree(
+        STORED / "captioner-v1", tmp_path / "model", ignore=shutil.ignore_patterns("*.safetensors")
+    )
+    card = Card.read(folder).model_copy(update={"sizes": toys.sizes(), "history": []})
+    next(train(card, *[toys.part(tmp_path, 6, seed=1)] * 2, folder, toys.ALONE))
+    assert Card.read(folder).sizes.standardised_dictionaries
+
+
 def test_version_1_event_scorers_score(tmp_path):
     scorers = EventScorers.load(STORED / "events-v1", Extractor.identity, toys.CPU)
     pictures = toys.part(tmp_path, 6, seed=2).store.load(["1", "5"])

@@ -85,7 +85,7 @@ def _claims(session: Session) -> None:
         show_chart(claims_chart(sweep, metrics[label]), "claims-chart")
     show_table(tables["variants"], "variants")
     show_table(tables["runs"], "runs")
-    st.caption("To run a sweep of your own, and one in which training never shows a woman with a skateboard:")
+    st.caption("To run a sweep of your own, and one that tests on pictures which go against a stereotype:")
     st.code(COMMANDS, "sh")
 
 

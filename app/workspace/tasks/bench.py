@@ -21,6 +21,7 @@ from app.workspace.workspace import Workspace
 from dic_models.events.card import JUDGES
 from dic_models.events.scorers import EventScorers
 from dic_models.regions.extractor import Extractor
+from dic_models.sharing import device_work
 from dic_models.storage import SETTINGS
 from dic_models.tasks.fitting import Course, fit
 from dic_models.tasks.network import TaskNetwork
@@ -100,8 +101,9 @@ class Bench:
 
     def train(self, network: TaskNetwork, courses: tuple[Course, Course], folder: Path) -> None:
         if not network.card.finished_in(folder):
-            for loss in fit(network.to(self.extractor.device), *courses, folder, self.progress):
-                self.warn(f"{folder.name} finished an epoch: loss {loss:.3f} on val")
+            with device_work("Close other programs that use it, or train a smaller --batch under a new --name."):
+                for loss in fit(network.to(self.extractor.device), *courses, folder, self.progress):
+                    self.warn(f"{folder.name} finished an epoch: loss {loss:.3f} on val")
 
     def folder(self, name: str) -> Path:
         if not re.fullmatch(r"\w[\w.+-]{0,99}", name):

@@ -20,10 +20,10 @@ LABELS = "object,event,label,part\n" + "".join(
 )
 
 
-def encode(images, boxes):
+def encode(pictures):
     """A box's feature is the share of it that each of the eight colours fills."""
     features = []
-    for image, corners in zip(images, boxes, strict=True):
+    for image, corners in pictures:
         columns = np.eye(9, 8, dtype=np.float16)[np.asarray(image)[0, :, 0] // 30]
         features.append(np.array([columns[round(box[0] * 30) : round(box[2] * 30)].mean(0) for box in corners]))
     return features
