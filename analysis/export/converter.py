@@ -7,16 +7,20 @@ Run as a program, this file reads a chart from each line and answers with a line
 import json
 import subprocess
 import sys
+import tempfile
 import threading
 from contextlib import suppress
-from typing import Any
+from typing import IO, Any
+
+MAX_LAST_WORDS = 300  # Characters.
 
 
 class Converter:
-    """It starts on first use, serves one thread at a time, and ends when the process that started it does."""
+    """A process that draws charts. It starts on first use, serves one thread at a time, and ends with its parent."""
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
+        self._errors: IO[bytes] | None = None
         self._turn = threading.Lock()
 
     def svg(self, spec: dict[str, Any]) -> str:
@@ -24,22 +28,33 @@ class Converter:
         with self._turn:
             process, self._process = self._process, None  # One that is interrupted would answer the wrong request.
             if process is None or process.poll() is not None:
-                command = [sys.executable, "-P", __file__]
-                process = subprocess.Popen(
-                    command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-                )
+                process = self._start()
             assert process.stdin and process.stdout
             with suppress(OSError):
                 process.stdin.write(json.dumps(spec).encode() + b"\n")
                 process.stdin.flush()
             if not (line := process.stdout.readline()).endswith(b"\n"):
                 process.communicate()
-                raise ChildProcessError(f"exit code {process.returncode}")
+                raise ChildProcessError(f"exit code {process.returncode}: {self._last_words()}".removesuffix(": "))
             self._process = process
         answer = json.loads(line)
         if "error" in answer:
             raise ValueError(answer["error"])
         return answer["svg"]
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        if self._errors:
+            self._errors.close()
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115  A pipe that nobody reads would fill, and stall it.
+        command = [sys.executable, "-P", __file__]
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors)
+
+    def _last_words(self) -> str:
+        """Return the end of what the dead process wrote, without the engine's stack trace."""
+        assert self._errors
+        self._errors.seek(0)
+        written = self._errors.read().decode(errors="replace").partition("==== C stack trace")[0]
+        return " ".join(written.replace("#", " ").split())[-MAX_LAST_WORDS:]
 
 
 def _serve() -> None:

@@ -97,12 +97,12 @@ def _drawn(chart: Chart) -> str:
 
 def _cause(error: ChildProcessError) -> str:
     limit = psutil.Process().rlimit(psutil.RLIMIT_AS)[0] if hasattr(psutil, "RLIMIT_AS") else -1
-    if limit > 0:
+    if limit > 0 and re.search(r"(?i)memory|\boom\b|alloc", str(error)):
         return (
             f"The chart converter cannot run with virtual memory limited to {limit / 2**30:.0f} GB (ulimit -v): it "
             "reserves far more than it uses. Lift that limit, or export on another computer."
         )
-    return f"The chart converter stopped ({error}), perhaps for want of memory. Try again, or on another computer."
+    return f"The chart converter stopped ({error}). Try again, or on another computer."
 
 
 def _on_paper(paint: re.Match[str]) -> str:

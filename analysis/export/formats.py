@@ -44,15 +44,20 @@ def made(files: Files, progress: Progress = silent) -> Iterator[tuple[str, bytes
 
 def write_files(folder: Path, files: Files, progress: Progress = silent) -> None:
     """Write every file that can be made, and only then raise `CannotDraw` for the drawings that could not."""
-    failures = []
+    failures, earlier = [], []
     for name, content in made(files, progress):
         if isinstance(content, CannotDraw):
             failures.append(content)
-            (folder / name).unlink(missing_ok=True)  # An earlier export's chart would pass for this one's.
+            if (folder / name).exists():
+                earlier.append(name)
         else:
             write_whole(folder / name, content)
+    stale = ""
+    if earlier:
+        kept = counted(len(earlier), "drawing")
+        stale = f"Kept {kept} from an earlier export, such as {earlier[0]}, which may show other figures. "
     if failures:
         raise CannotDraw(
             f"Wrote everything to {folder} except {counted(len(failures), 'drawing')} (PDF, SVG and PNG); each chart's "
-            f"figures are there as CSV. {failures[0]}"
+            f"figures are there as CSV. {stale}{failures[0]}"
         )

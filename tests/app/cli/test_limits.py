@@ -13,7 +13,7 @@ import pytest
 from analysis.audit.report import Report
 from analysis.charts.view import View
 from analysis.export import figures
-from analysis.export.folder import report_zip
+from analysis.export.folder import export_report, report_zip
 from app.workspace.jobs import Job
 from app.workspace.library import add_report
 from app.workspace.trials import Trial, trials_of
@@ -39,8 +39,20 @@ def test_an_audit_under_a_memory_limit_writes_all_but_the_drawings_and_says_why(
     assert run.returncode == 1
     assert "virtual memory limited to 32 GB (ulimit -v)" in run.stderr.splitlines()[-1]
     assert Report.open(out / "report.caplens").models == ["m"]
-    assert {path.suffix for path in out.glob("charts/*")} == {".csv"} and not stale.exists()
+    assert {path.suffix for path in out.glob("charts/*") if path != stale} == {".csv"}
+    assert stale.read_bytes() == b"of an earlier audit"
+    assert "Kept 1 drawing from an earlier export, such as charts/action-accuracy.pdf" in run.stderr
     assert (out / "tables/scores.tex").exists() and "Findings" in (out / "report.html").read_text(encoding="utf-8")
+
+
+@linux_only
+def test_a_converter_that_dies_of_something_else_is_quoted_and_no_limit_is_blamed(tmp_path, monkeypatch):
+    write(tmp_path / "vl_convert.py", "raise SystemExit('a library is missing')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(figures, "_CONVERTER", figures.Converter())
+    monkeypatch.setattr(figures.psutil.Process, "rlimit", lambda *given: (2**40, 2**40))
+    with pytest.raises(figures.CannotDraw, match=r"stopped \(exit code 1: a library is missing\)"):
+        export_report(planted_report(), tmp_path / "out")
 
 
 def test_a_zip_says_which_charts_a_dead_converter_left_out(monkeypatch):
