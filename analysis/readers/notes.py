@@ -13,6 +13,7 @@ _EXAMPLES = {  # Every form in which a note gives a case, those of earlier relea
     rf", such as {_QUOTED}": "",
     r"( records?\b[^(]*\((?:such as )?entry \d+), .*\)\.$": r"\1).",
     r"(Skipped [\d,]+ unreadable pictures?): .*": r"\1.",
+    rf"(?<!\w){_QUOTED}": "…",  # So a new wording that quotes its case is safe too.
 }
 
 

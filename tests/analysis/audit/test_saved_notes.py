@@ -1,6 +1,8 @@
 """A saved report and its web page hold no caption, whatever the notes of the audit quoted."""
 
+import ast
 import gzip
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from analysis.export.webpage import report_html
 from analysis.readers.notes import example, note, without_examples
 from tests.analysis.audit.test_report import changed
 from tests.analysis.readers.files import write
+from tests.conftest import REPOSITORY
 
 TEXT = st.lists(st.sampled_from([*"'\"\\(), .\n", "such as ", ", line 3)", "SECRET", "é"]), max_size=20).map("".join)
 
@@ -61,3 +64,51 @@ def test_what_is_left_of_a_note_does_not_depend_on_its_example(text, file, place
         return [*note(Path(file), "skipped {}", "caption", cases), f"Left out 2, such as {example([case])}."]
 
     assert list(map(without_examples, notes(text))) == list(map(without_examples, notes("a")))
+
+
+# The code whose notes can reach a report.
+WRITERS = ["analysis/readers/*.py", "analysis/audit/*.py", "analysis/tasks/entries.py"]
+WRITERS += [f"app/workspace/{name}.py" for name in ("audits", "captioning", "changes", "download")]
+# What a note may hold besides constants, counts and quoted examples. Add only what can never be a caption.
+HARMLESS = re.compile(
+    r"(self\.)?path(\.name)?|(stored\.)?model|self\.captioner\.name|self\._opening\(.*|able\[0\]|smallest|split|"
+    r"wanted|line|without|which|cure|[A-Z_]+|METRICS\[.*|len\(.*|sentence\.(format|replace)\(.*"
+)
+STAND_INS = {"first": "entry 1, SECRET", "lead": "such as ", "'such as ' if len(changed) > 1 else ''": "such as "}
+
+
+def sentences(node):
+    """Find the f-strings that start or end a sentence, but for those of errors, which no report keeps."""
+    if isinstance(node, ast.JoinedStr):
+        if re.search(r"^f.\s[A-Z]|[\w)}]\.(\s|.$)", ast.unparse(node)):
+            yield node
+    elif not isinstance(node, ast.Raise):
+        for child in ast.iter_child_nodes(node):
+            yield from sentences(child)
+
+
+def filled(part):
+    """Write a part of an f-string, with a caption in any field that is not known to be harmless."""
+    if isinstance(part, ast.Constant):
+        return part.value
+    field = ast.unparse(part.value)
+    if field.startswith("example(") or part.conversion == ord("r"):
+        return repr("SECRET")
+    if "counted(" in field:
+        return "2 " + " ".join(re.findall(r"'([a-z ]+)'", field))
+    if part.format_spec or HARMLESS.fullmatch(field):
+        return "2"
+    return STAND_INS.get(field, f"SECRET in {field}")
+
+
+def test_every_note_in_the_code_loses_what_it_quotes():
+    files = [path for pattern in WRITERS for path in REPOSITORY.glob(pattern) if path.name != "findings.py"]
+    trees = [ast.parse(path.read_text(encoding="utf-8")) for path in files]
+    notes = ["".join(map(filled, sentence.values)) for tree in trees for sentence in sentences(tree)]
+    assert sum("SECRET" in each for each in notes) > 5
+    leaking = [each for each in notes if "SECRET" in without_examples(each)]
+    assert not leaking, "Pass the user's text through `example`, or list the field as harmless."
+
+
+def test_a_new_wording_loses_its_quotation():
+    assert without_examples(f"Ann's file starts with {example(['SECRET'])}.") == "Ann's file starts with …."
