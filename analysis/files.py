@@ -1,12 +1,11 @@
-"""Files that several processes use: written whole or not at all, locked, and perhaps shared by a team."""
+"""Files that several processes use: written whole or not at all, and locked."""
 
 import errno
 import os
-import stat
 import sys
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -81,19 +80,3 @@ def explain(error: OSError) -> str:
     else:
         cure = "Check the folder and its disk."
     return f"{error.strerror or error}. {cure}"
-
-
-def is_shared(folder: Path) -> bool:
-    """Whether someone set a folder up for a team, which a umask alone never does.
-
-    It has an access control list, or else its group may write to it and was chosen: by chgrp, or the setgid bit.
-    """
-    if sys.platform == "win32":
-        return False
-    if sys.platform == "linux":
-        with suppress(OSError):
-            if "system.posix_acl_access" in os.listxattr(folder):
-                return True
-    status = folder.stat()
-    group_was_chosen = status.st_mode & stat.S_ISGID or status.st_gid != os.getegid()
-    return bool(status.st_mode & stat.S_IWGRP and group_was_chosen)

@@ -2,11 +2,11 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from analysis.errors import CapLensError, DamagedFile, require_version
-from analysis.files import explain, is_shared
+from analysis.files import explain
 
 
 @contextmanager
@@ -18,8 +18,7 @@ def connected(path: Path, schema: str, supported: int) -> Iterator[sqlite3.Conne
     """
     what = f"workspace file {path}"
     try:
-        if not path.exists():
-            _create(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
         with closing(sqlite3.connect(path, timeout=30)) as db:
             db.row_factory = sqlite3.Row
             db.execute("PRAGMA foreign_keys = ON")
@@ -37,8 +36,6 @@ def connected(path: Path, schema: str, supported: int) -> Iterator[sqlite3.Conne
         raise kind(f"Cannot use the {what}: {error}. Check the file and its disk.") from error
 
 
-def _create(path: Path) -> None:
-    """Make an empty database for its owner, or for the team that shares its folder. SQLite would let anyone read it."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with suppress(FileExistsError):
-        path.touch(0o660 if is_shared(path.parent) else 0o600, exist_ok=False)
+def is_made(path: Path) -> bool:
+    """Tell whether a database has been set up. An empty file may be holding its place and its permissions."""
+    return path.is_file() and path.stat().st_size > 0

@@ -22,11 +22,20 @@ def load_captioner(model: str, *, workspace: Path | None = None, device: str | N
 
 
 def caption_dataset(
-    dataset: str, captioners: Sequence[Captioner], *, split: str | None = None, workspace: Path | None = None
+    dataset: str,
+    captioners: Sequence[Captioner],
+    *,
+    split: str | None = None,
+    workspace: Path | None = None,
+    replace: bool = False,
 ) -> None:
-    """Caption a dataset of the workspace. The models then appear on every page."""
+    """Caption a dataset of the workspace. The models then appear on every page.
+
+    `replace` lets go of captions that other weights made under the same name, and that this run does not make again.
+    """
+    home = Workspace.locate(workspace).secured()
     with progress_bar() as progress:
-        warn("\n".join(captioning.caption_dataset(Workspace.locate(workspace), dataset, captioners, split, progress)))
+        warn("\n".join(captioning.caption_dataset(home, dataset, captioners, split, progress, replace)))
 
 
 def remove_objects(
@@ -37,9 +46,10 @@ def remove_objects(
     pictures: int = PICTURES,
     workspace: Path | None = None,
     device: str | None = None,
+    replace: bool = False,
 ) -> pd.DataFrame:
     """Erase each class from a sample of a workspace dataset's pictures, and count what changes in the captions."""
-    experiment = Experiment(Workspace.locate(workspace), dataset, split, pictures, device)
+    experiment = Experiment(Workspace.locate(workspace).secured(), dataset, split, pictures, device)
     with progress_bar() as progress:
-        warn("\n".join(experiment.run(captioners, progress)))
+        warn("\n".join(experiment.run(captioners, progress, replace)))
     return removal_effects(experiment.results([captioner.name for captioner in captioners], shared=True))

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from analysis.sqlite import connected
@@ -79,9 +79,6 @@ COMMIT;
 def transaction(path: Path, write: bool = False) -> Iterator[sqlite3.Connection]:
     """One consistent view. With `write`, it holds the lock from the start and is on disk when the block ends."""
     with connected(path, SCHEMA, VERSION) as db:
-        if write:
-            with suppress(OSError):  # Only its owner may change the mode, and some disks keep none.
-                path.chmod(path.stat().st_mode & 0o700)  # It holds the raters' links.
         db.execute("PRAGMA synchronous = EXTRA")
         db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         if db.execute("PRAGMA user_version").fetchone()[0] == 1:

@@ -111,19 +111,32 @@ class Store:
         with transaction(self.path, write=True) as db:
             db.execute("DELETE FROM studies WHERE id = ? AND id IN (SELECT study FROM deletions)", [study.id])
 
-    def rename_model(self, dataset: str, old: str, new: str) -> None:
-        """Follow a model's new name in a dataset's studies, the deleted ones too, unless a study has both names."""
+    def rename_model(self, dataset: str, old: str, new: str, captions: Mapping[str, str]) -> list[str]:
+        """Follow a model's new name in the dataset's studies that copied these `captions`, the deleted ones too.
+
+        Return the names of those that keep the old name, because they rated other captions or have both names.
+        """
+        query = """
+            SELECT studies.id, coalesce(deletions.name, studies.name) AS name, design, created, closed
+            FROM studies LEFT JOIN deletions ON studies.id = study ORDER BY studies.id"""
+        left_alone = []
         with transaction(self.path, write=True) as db:
-            for study in map(_study, db.execute("SELECT * FROM studies").fetchall()):
+            for study in map(_study, db.execute(query).fetchall()):
                 design = study.design
-                if design.dataset != dataset or old not in design.models or new in design.models:
+                if design.dataset != dataset or old not in design.models:
+                    continue
+                items = _items(db, study.id)
+                copied = [item for item in items if old in item.captions]
+                if new in design.models or any(item.captions[old] != captions.get(item.image_id) for item in copied):
+                    left_alone.append(study.name)
                     continue
                 models = tuple(new if model == old else model for model in design.models)
                 design = design.model_copy(update={"models": models})
                 db.execute("UPDATE studies SET design = ? WHERE id = ?", [design.model_dump_json(), study.id])
-                for number, item in enumerate(_items(db, study.id)):
+                for number, item in enumerate(items):
                     values = item.renamed({old: new}).model_dump_json(), study.id, number
                     db.execute("UPDATE items SET content = ? WHERE study = ? AND item = ?", values)
+        return left_alone
 
     def invite(self, study: Study, names: Sequence[str] = (), unnamed: int = 0) -> list[Rater]:
         """Add raters, all or none, each with a link and an order of items and options of their own."""

@@ -20,13 +20,16 @@ from app.cli.options import (
 from app.cli.terminal import progress_bar, warn
 
 if TYPE_CHECKING:
-    from app.workspace.importing import Added
     from app.workspace.jobs import Job
+    from app.workspace.workspace import Outcome
 
 cli = typer.Typer(
     help="Add, caption, list, rename and remove the workspace's datasets and results.", no_args_is_help=True
 )
 
+ReplaceOption = Annotated[
+    bool, typer.Option("--replace", help="Drop captions by other weights that this run does not make again.")
+]
 BackgroundOption = Annotated[bool, typer.Option("--background", help="Run as a job; see `caplens data jobs`.")]
 
 
@@ -64,6 +67,7 @@ def caption(
     dataset: DatasetName,
     model: Annotated[list[str] | None, typer.Option(help="May be repeated. Default: the bundled models.")] = None,
     split: Annotated[str | None, typer.Option(help="Caption only this split.")] = None,
+    replace: ReplaceOption = False,
     background: BackgroundOption = False,
     workspace: WorkspaceOption = None,
     device: DeviceOption = None,
@@ -73,7 +77,7 @@ def caption(
     from app.workspace.models import DEFAULT_MODELS
 
     models = list(dict.fromkeys(model or DEFAULT_MODELS))
-    _run(caption_job(open_workspace(workspace), dataset, models, split, device), background)
+    _run(caption_job(open_workspace(workspace), dataset, models, split, device, replace), background)
 
 
 @cli.command()
@@ -127,7 +131,7 @@ def rename(
     """Rename a model in a dataset's results, removal experiment and studies."""
     from app.workspace.renaming import rename_model
 
-    print(rename_model(open_workspace(workspace), dataset, model, name))
+    _report(rename_model(open_workspace(workspace), dataset, model, name))
 
 
 @cli.command()
@@ -174,9 +178,9 @@ def _without_keys(fields: list[tuple[str, Any]]) -> dict[str, Any]:
     return {name: value for name, value in fields if name != "key"}
 
 
-def _report(added: "Added") -> None:
-    print(added.summary, flush=True)
-    for note in added.notes:
+def _report(outcome: "Outcome") -> None:
+    print(outcome.summary, flush=True)
+    for note in outcome.notes:
         warn(note)
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from analysis.errors import CapLensError
+from app.cli.data import ReplaceOption
 from app.cli.options import (
     DatasetName,
     DeviceOption,
@@ -29,6 +30,7 @@ def run(
     model: ModelsOption = None,
     split: SplitOption = None,
     pictures: PicturesOption = 200,
+    replace: ReplaceOption = False,
     workspace: WorkspaceOption = None,
     device: DeviceOption = None,
 ) -> None:
@@ -38,7 +40,8 @@ def run(
 
     with progress_bar() as progress:
         models = list(dict.fromkeys(model or DEFAULT_MODELS))
-        warn("\n".join(removal_task(open_workspace(workspace), progress, dataset, models, split, pictures, device)))
+        outcome = removal_task(open_workspace(workspace), progress, dataset, models, split, pictures, device, replace)
+        warn("\n".join(outcome))
     show(dataset, split, pictures, workspace=workspace)
 
 

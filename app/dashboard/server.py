@@ -58,7 +58,7 @@ def run_server(
 
     @asynccontextmanager
     async def announce(app: st.App) -> AsyncIterator[None]:
-        """This runs once the port is ours, so the secret never goes to another user's server."""
+        """Print and open the link, once the port is ours, so the secret never goes to another user's server."""
         with serving(workspace, host, port, public), _opened(here + entrance) if browser else nullcontext():
             print(f"CapLens is at {here}{entrance}")
             if public != here:

@@ -67,7 +67,10 @@ class Guard:
         await handler(scope, receive, send)
 
     def _admits(self, visitor: HTTPConnection) -> bool:
-        """The cookie is not enough, since a browser also sends it for a page that another port of this host serves."""
+        """Tell whether a visitor is signed in and comes from one of our own pages.
+
+        The cookie is not enough, since a browser also sends it for a page that another port of this host serves.
+        """
         if not self.cookie.held_by(visitor):
             return False
         origin, host = visitor.headers.get("origin"), visitor.headers.get("host")
@@ -113,7 +116,7 @@ def _scheme(visitor: HTTPConnection) -> str:
 
 
 def _offers_secret(request: Request) -> bool:
-    """The form posts to the page that it stands in for. The dashboard itself has no HTML form."""
+    """Tell whether a request tries to sign in, by link or by form. The dashboard itself has no HTML form."""
     form = request.headers.get("content-type", "").startswith("application/x-www-form-urlencoded")
     return "secret" in request.query_params or (request.method == "POST" and form)
 

@@ -47,6 +47,11 @@ class CaptionCache:
             rows = [(self._key, picture, caption) for picture, caption in captions.items()]
             self._use(lambda db: db.executemany("INSERT OR REPLACE INTO captions VALUES (?, ?, ?)", rows))
 
+    def digests_starting(self, start: str) -> list[str]:
+        """List the digests that start like this among the first release's entries, whose key was the digest alone."""
+        query = "SELECT DISTINCT weights FROM captions WHERE substr(weights, 1, ?) = ?"
+        return self._use(lambda db: [row[0] for row in db.execute(query, [len(start), start])])
+
     @property
     def _key(self) -> str:
         """The name is part of the key, because two models may both call their weights "step-1000"."""
@@ -59,6 +64,6 @@ class CaptionCache:
             with connected(path, SCHEMA, VERSION) as db:
                 return action(db)
         except DamagedFile:
-            path.unlink(missing_ok=True)
+            path.write_bytes(b"")  # Emptied and not deleted, so that it keeps its permissions.
         with connected(path, SCHEMA, VERSION) as db:
             return action(db)

@@ -1,15 +1,20 @@
 """Calling a captioner that may be the user's own: its optional abilities, and checks on what it returns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TypeVar
 
 from analysis.data.captioner import Captioner
 from analysis.data.pictures import Picture
 from analysis.errors import CapLensError
-from analysis.readers.notes import counted
+from analysis.readers.notes import counted, example
 from app.workspace.workspace import check_name
 
 Key = TypeVar("Key")
+
+WAYS_ON = (
+    "To keep the earlier captions, give them another name, on the page or with `caplens data rename`. To drop them, "
+    "ask to replace them: `--replace` in a command, or `replace=True` in Python."
+)
 
 
 def model_names(captioners: Sequence[Captioner]) -> list[str]:
@@ -26,6 +31,16 @@ def digest_of(captioner: Captioner) -> str:
     """Changes with the weights. Without one, nothing that the captioner wrote is used again."""
     digest = getattr(captioner, "digest", None)
     return "" if digest is None else str(digest)
+
+
+def refuse_loss(model: str, lost: Collection[str], cure: str) -> None:
+    """Stop a run that would replace another version's captions without making those of the `lost` images again."""
+    if lost:
+        raise CapLensError(
+            f"The stored captions of {model} come from other or unknown weights, and cannot be mixed with new ones. "
+            f"This run would drop those of {counted(len(lost), 'picture')}, such as {example(sorted(lost))}, so "
+            f"nothing was changed. {cure} {WAYS_ON}"
+        )
 
 
 def trained_on(captioner: Captioner, image_id: str, picture: Picture) -> bool:

@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from analysis.sqlite import connected
-from app.workspace.privacy import make_private
 
 VERSION = 1
 SCHEMA = f"""
@@ -30,5 +29,4 @@ COMMIT;
 
 
 def transaction(path: Path) -> AbstractContextManager[sqlite3.Connection]:
-    make_private(path.parent)  # Every use comes this way, so files that are new since the last one are closed too.
     return connected(path, SCHEMA, VERSION)

@@ -95,7 +95,7 @@ def _may_pass(error: BaseException) -> bool:
 _retried = retry(
     retry=retry_if_exception(_may_pass),
     stop=stop_after_attempt(ATTEMPTS),
-    wait=lambda attempt: wait_exponential(FIRST_PAUSE_SECONDS)(attempt),
+    wait=wait_exponential(FIRST_PAUSE_SECONDS),
     reraise=True,
 )
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -18,7 +18,7 @@ from app.workspace.inventory import describe
 from app.workspace.jobs import list_jobs
 from app.workspace.models import taken_names
 from app.workspace.trials import trials_of
-from app.workspace.workspace import NewResults, Workspace, check_name
+from app.workspace.workspace import NewResults, Outcome, Workspace, check_name
 
 
 class Upload(Protocol):
@@ -27,18 +27,9 @@ class Upload(Protocol):
     def getvalue(self) -> bytes: ...
 
 
-@dataclass(frozen=True)
-class Added:
-    """What was read and matched, and `notes` on what was skipped."""
-
-    name: str
-    summary: str
-    notes: tuple[str, ...]
-
-
 def add_dataset(
     workspace: Workspace, path: Path, instances: Path | None = None, pictures: Path | None = None, name: str = ""
-) -> Added:
+) -> Outcome:
     """The tables are copied into the workspace; the pictures stay where they are."""
     if name := name.strip():
         workspace.check_new(name)
@@ -46,14 +37,14 @@ def add_dataset(
     return keep_dataset(workspace, replace(dataset, name=name or dataset.name))
 
 
-def keep_dataset(workspace: Workspace, dataset: Dataset, adopt: Path | None = None) -> Added:
+def keep_dataset(workspace: Workspace, dataset: Dataset, adopt: Path | None = None) -> Outcome:
     workspace.add_dataset(dataset, adopt)
-    return Added(dataset.name, f"Added {dataset.name}: {describe(dataset)}", dataset.notes)
+    return Outcome(dataset.name, f"Added {dataset.name}: {describe(dataset)}", dataset.notes)
 
 
 def add_uploaded_dataset(
     workspace: Workspace, references: Upload | None, instances: Upload | None, pictures: Sequence[Upload], name: str
-) -> Added:
+) -> Outcome:
     """Uploaded pictures have no other home on this computer, so the workspace keeps them."""
     if not references and not pictures:
         raise CapLensError("Nothing was uploaded. Choose a file of references, some pictures, or both.")
@@ -67,7 +58,7 @@ def add_uploaded_dataset(
 
 def add_results(
     workspace: Workspace, dataset: str, files: Mapping[str, Path], overwrite: bool = False, key: str | None = None
-) -> list[Added]:
+) -> list[Outcome]:
     """Add every file's captions, or none. `key` is that of the dataset that the user was looking at."""
     key, target = workspace.key(dataset, key), workspace.dataset(dataset)
     _check_names(workspace, dataset, files, overwrite)
@@ -79,7 +70,7 @@ def add_results(
         workspace.put_together(dataset, new)
     images = f"{counted(len(target), 'image')} in {dataset}"
     return [
-        Added(each.model, f"Added {each.model}: captions for {len(each.captions):,} of the {images}.", each.notes)
+        Outcome(each.model, f"Added {each.model}: captions for {len(each.captions):,} of the {images}.", each.notes)
         for each in new
     ]
 
@@ -105,7 +96,7 @@ def add_uploaded_results(
     name: str = "",
     overwrite: bool = False,
     key: str | None = None,
-) -> list[Added]:
+) -> list[Outcome]:
     with received(workspace, results=uploads) as (_, files):
         return add_results(workspace, dataset, named_files(files["results"], name), overwrite, key)
 

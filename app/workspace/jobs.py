@@ -68,6 +68,10 @@ class Job:
         require_version(folder / "job.json", stored.get("version"), VERSION)
         return cls(Workspace(folder.parent.parent), stored["title"], stored["task"], stored["arguments"])
 
+    def with_arguments(self, **more: Any) -> "Job":
+        """Describe the job that has these arguments too."""
+        return replace(self, arguments=self.arguments | more)
+
     @property
     def id(self) -> str:
         return hashlib.sha256(json.dumps([self.task, self.arguments], sort_keys=True).encode()).hexdigest()[:12]

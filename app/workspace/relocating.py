@@ -12,11 +12,10 @@ from analysis.errors import CapLensError
 from analysis.readers.ids import Matcher
 from analysis.readers.notes import counted, example
 from app.workspace.changes import change_notes, missing_notes
-from app.workspace.importing import Added
-from app.workspace.workspace import Workspace
+from app.workspace.workspace import Outcome, Workspace
 
 
-def relocate(workspace: Workspace, dataset: str, folder: Path, key: str | None = None) -> Added:
+def relocate(workspace: Workspace, dataset: str, folder: Path, key: str | None = None) -> Outcome:
     """Look for each picture in `folder` and below it. One that is not there keeps its place.
 
     Results, removals and studies are kept. `key` is that of the dataset that the user was looking at.
@@ -40,7 +39,7 @@ def relocate(workspace: Workspace, dataset: str, folder: Path, key: str | None =
     stamps = [_restamped(path, earlier) for path, earlier in zip(found["path"], found["stamp"], strict=True)]
     workspace.move_pictures(dataset, key, found.assign(stamp=stamps)[["path", "stamp"]])
     summary = f"Found {len(found):,} of the {counted(len(images), 'picture')} of {dataset} in {folder}."
-    return Added(dataset, summary, (*missing_notes(workspace, key), *change_notes(workspace, key)))
+    return Outcome(dataset, summary, (*missing_notes(workspace, key), *change_notes(workspace, key)))
 
 
 def _find(stamps: Mapping[str, str], folder: Path) -> dict[str, str]:

@@ -21,12 +21,12 @@ from analysis.files import replacing, write_whole
 from analysis.progress import Progress, silent
 from analysis.readers.notes import counted
 from analysis.readers.results import read_results
-from app.workspace.captioners import captions_by, digest_of, model_names, trained_on
+from app.workspace.captioners import captions_by, digest_of, model_names, refuse_loss, trained_on
 from app.workspace.changes import RELOCATE, changed_pictures, missing_pictures
-from app.workspace.importing import Added, Upload, named_files, received
+from app.workspace.importing import Upload, named_files, received
 from app.workspace.models import checkpoints, load_captioner, load_extractor
 from app.workspace.trials import Trial, Trials, trials_of
-from app.workspace.workspace import Workspace, check_name
+from app.workspace.workspace import Outcome, Workspace, check_name
 
 PICTURES = 200
 EXTERNAL = "file"  # In the place of the weights' digest, for captions that were read back.
@@ -47,29 +47,37 @@ class Experiment:
     def trials(self) -> Trials:
         return trials_of(self.workspace, self.dataset)
 
-    def run(self, captioners: Sequence[Captioner], progress: Progress = silent) -> list[str]:
-        """A captioner may also have `digest` (to resume by), `trained_on`, and `caption_without` (to drop regions)."""
-        weights = dict(zip(model_names(captioners), map(digest_of, captioners), strict=True))
+    def run(self, captioners: Sequence[Captioner], progress: Progress = silent, replace: bool = False) -> list[str]:
+        """Caption each picture of the sample with and without each of its objects.
+
+        A captioner may also have `digest` (to resume by), `trained_on`, and `caption_without` (to drop regions).
+        Captions by other weights stay until the run ends, and go only if it covered their pictures, or with `replace`.
+        """
         trials, sample = self.trials, set(self._chosen())
-        self._check_nothing_is_lost(weights)
-        replaced = changed_pictures(self.workspace, trials.dataset_key, sample)
-        done = {name: trials.resume(name, digest, replaced) for name, digest in weights.items()}
-        seen_in_training = dict.fromkeys(weights, 0)
+        if clashing := set(model_names(captioners)).intersection(trials.models(EXTERNAL)):
+            raise CapLensError(
+                f"The captions of {min(clashing)} were read back from a file. Rename or remove them first."
+            )
+        runs = [_Run(trials, captioner) for captioner in captioners]
+        if not replace:
+            _check_nothing_is_lost(runs, sample, missing_pictures(self.workspace, trials.dataset_key))
+        changed = changed_pictures(self.workspace, trials.dataset_key, sample)
+        for run in runs:
+            run.resume(changed)
+        unreadable = set(sample)
         for image_id, picture in self._sample(progress):
+            unreadable.remove(image_id)
             versions = None
-            for captioner in captioners:
-                if trained_on(captioner, image_id, picture):
-                    seen_in_training[captioner.name] += 1
-                elif image_id not in done[captioner.name]:
+            for run in runs:
+                if trained_on(run.captioner, image_id, picture):
+                    run.seen_in_training += 1
+                elif image_id not in run.done:
                     versions = versions or self._versions(image_id, picture, progress)
-                    trials.add(captioner.name, weights[captioner.name], _captions(captioner, picture, versions))
-                    done[captioner.name].add(image_id)
-        outcome = [
-            f"{name}: removed the objects of {counted(len(done[name] & sample), 'picture')}."
-            + (f" Left out {counted(seen, 'picture')} that it was trained on." if seen else "")
-            for name, seen in seen_in_training.items()
-        ]
-        return outcome + self._skipped()
+                    run.add(image_id, _captions(run.captioner, picture, versions))
+        with self.workspace.locked():
+            if not replace:
+                _check_nothing_is_lost(runs, sample, unreadable)
+            return [run.finish(sample) for run in runs] + self._skipped()
 
     def export(self, folder: Path, progress: Progress = silent) -> list[str]:
         """File names say nothing of what was erased, so a model that is shown them learns nothing from them."""
@@ -105,21 +113,6 @@ class Experiment:
                 notes.append(f"{model} has captions for {count:,} of these {counted(pictures, 'picture')}: {cause}.")
         return notes
 
-    def _check_nothing_is_lost(self, weights: Mapping[str, str]) -> None:
-        """A run deletes what other weights captioned under the same name, so it must be able to do that again."""
-        trials = self.trials
-        if clashing := weights.keys() & trials.models(EXTERNAL):
-            raise CapLensError(
-                f"The captions of {min(clashing)} were read back from a file. Rename or remove them first."
-            )
-        missing = missing_pictures(self.workspace, trials.dataset_key)
-        for name, digest in weights.items():
-            if lost := trials.outdated(name, digest) & missing.keys():
-                raise CapLensError(
-                    f"A new run would drop the captions that {name} gave to {counted(len(lost), 'picture')} now "
-                    f"missing, so nothing was changed. {RELOCATE} Or rename or remove those captions."
-                )
-
     def _chosen(self) -> list[str]:
         key = self.trials.dataset_key
         return _shuffled(self.workspace, self.dataset, key, self.workspace.revision(key), self.split)[: self.pictures]
@@ -147,6 +140,50 @@ class Experiment:
         return [f"Skipped {counted(len(self.problems), 'unreadable picture')}: {first}" for first in self.problems[:1]]
 
 
+class _Run:
+    """One model's pass over the sample."""
+
+    def __init__(self, trials: Trials, captioner: Captioner) -> None:
+        self.trials, self.captioner = trials, captioner
+        self.name, self.weights = captioner.name, digest_of(captioner)
+        self.replacing = bool(self.outdated())
+        self.destination = trials.pending if self.replacing else trials
+        self.done: set[str] = set()
+        self.seen_in_training = 0
+
+    def outdated(self) -> set[str]:
+        """Find the images whose stored captions this run will replace."""
+        return self.trials.outdated(self.name, self.weights)
+
+    def resume(self, changed: Collection[str]) -> None:
+        """Take up what these weights have finished, but for the pictures that have `changed` since."""
+        self.trials.pending.forget_outdated(self.name, self.weights)
+        if not self.replacing:  # The captions that a stopped run was to replace may have been renamed since.
+            self.trials.take_pending(self.name, self.weights)
+        self.done = self.destination.finished(self.name).difference(changed)
+
+    def add(self, image_id: str, captions: Collection[tuple[Trial, str]]) -> None:
+        self.destination.add(self.name, self.weights, captions)
+        self.done.add(image_id)
+
+    def finish(self, sample: set[str]) -> str:
+        """Replace the captions by other weights, if there are any, and say what was done."""
+        outcome = f"{self.name}: removed the objects of {counted(len(self.done & sample), 'picture')}."
+        if self.seen_in_training:
+            outcome += f" Left out {counted(self.seen_in_training, 'picture')} that it was trained on."
+        if self.replacing and self.destination.finished(self.name):
+            outcome += f" Replaced the earlier captions of {counted(len(self.outdated()), 'picture')}."
+            self.trials.take_pending(self.name, self.weights)
+        return outcome
+
+
+def _check_nothing_is_lost(runs: Sequence[_Run], sample: set[str], unreadable: Collection[str]) -> None:
+    for run in runs:
+        outdated = run.outdated() if run.replacing else set()
+        refuse_loss(run.name, outdated - sample, "A sample that holds those pictures makes them all again.")
+        refuse_loss(run.name, outdated.intersection(unreadable), f"They cannot be read now. {RELOCATE}")
+
+
 @lru_cache(maxsize=8)
 def _shuffled(workspace: Workspace, name: str, key: str, revision: str, split: str | None) -> list[str]:
     dataset = workspace.dataset(name).split(split) if split else workspace.dataset(name)
@@ -165,7 +202,7 @@ def _captions(captioner: Captioner, picture: Picture, versions: dict[Trial, Pict
 
 def read_back(
     workspace: Workspace, dataset: str, files: Mapping[str, Path], overwrite: bool = False, key: str | None = None
-) -> list[Added]:
+) -> list[Outcome]:
     """Store other models' captions of the exported pictures, from results files that name them by file: all or none."""
     trials = trials_of(workspace, dataset, key)
     if not (exported := trials.exported()):
@@ -180,14 +217,14 @@ def read_back(
         trials.replace(EXTERNAL, captions)
     total = counted(len(exported), "picture")
     return [
-        Added(model, f"{model}: read captions of {len(found.captions):,} of the {total}.", found.notes)
+        Outcome(model, f"{model}: read captions of {len(found.captions):,} of the {total}.", found.notes)
         for model, found in read.items()
     ]
 
 
 def read_back_uploads(
     workspace: Workspace, dataset: str, uploads: Sequence[Upload], name: str, overwrite: bool, key: str
-) -> list[Added]:
+) -> list[Outcome]:
     with received(workspace, results=uploads) as (_, files):
         return read_back(workspace, dataset, named_files(files["results"], name), overwrite, key)
 
@@ -207,10 +244,12 @@ def check_forgettable(workspace: Workspace, dataset: str, model: str, key: str |
         raise CapLensError(f"{dataset} has no removals by {model!r}. It has: {', '.join(models) or 'none'}.")
 
 
-def forget_removals(workspace: Workspace, dataset: str, model: str, key: str | None = None) -> str:
-    """Delete one model's captions, whether they were made here or read back."""
+def forget_removals(
+    workspace: Workspace, dataset: str, model: str, key: str | None = None, revision: str | None = None
+) -> str:
+    """Delete one model's captions, whether made here or read back. `revision` is that of those the user saw."""
     check_forgettable(workspace, dataset, model, key)
-    trials_of(workspace, dataset, key).forget(model)
+    trials_of(workspace, dataset, key).forget(model, revision)
     return f"Removed the captions of {model} from the removal experiment on {dataset}."
 
 
@@ -222,9 +261,10 @@ def removal_task(
     split: str | None,
     pictures: int,
     device: str | None,
+    replace: bool = False,
 ) -> list[str]:
     captioners = [load_captioner(workspace, model, device) for model in models]
-    return Experiment(workspace, dataset, split, pictures, device).run(captioners, progress)
+    return Experiment(workspace, dataset, split, pictures, device).run(captioners, progress, replace)
 
 
 def export_task(

@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from analysis.errors import CapLensError
-from analysis.files import locking, replacing, write_whole
+from analysis.files import is_locked, locking, write_whole
+from app.workspace.privacy import read_own, user_label, write_own
 from app.workspace.workspace import Workspace
 
 SECRET_VARIABLE = "CAPLENS_SECRET"
@@ -19,22 +18,20 @@ MIN_SECRET = 16
 
 
 def dashboard_secret(workspace: Workspace, renew: bool = False) -> str:
-    """Return the analyst's own secret, or else the workspace's, which is kept so that a restart signs nobody out."""
+    """Return the secret that the analyst chose, or else one kept for them so that a restart signs nobody out."""
     if chosen := os.environ.get(SECRET_VARIABLE, "").strip():
         if renew:
             raise CapLensError(f"{SECRET_VARIABLE} sets the secret. Change or unset it to get a new one.")
         if len(chosen) < MIN_SECRET:
             raise CapLensError(f"{SECRET_VARIABLE} needs at least {MIN_SECRET} characters. Lengthen it, or unset it.")
         return chosen
-    path, secret = _folder(workspace) / "secret", secrets.token_hex(16)
+    path, secret = _folder(workspace) / f"secret-{user_label()}", secrets.token_hex(16)
     try:
-        with locking(path.with_suffix(".lock")):
-            kept = path.read_text(encoding="utf-8", errors="ignore").strip() if path.exists() else ""
+        with locking(path.with_name(f"{path.name}.lock")):
+            kept = read_own(path).strip()
             if len(kept) >= MIN_SECRET and not renew:
                 return kept
-            with replacing(path) as scratch:
-                scratch.touch(mode=0o600)
-                scratch.write_text(secret, encoding="utf-8")
+            write_own(path, secret)
     except CapLensError:
         if renew:  # The old secret would come back. Otherwise a read-only workspace just has a new one at each start.
             raise
@@ -58,16 +55,8 @@ def served_address(workspace: Workspace) -> str | None:
     records = list(_folder(workspace).glob("[!.]*.address"))
     if not records:
         return None
-    best = max(records, key=lambda record: (_running(record), record.stat().st_mtime_ns))
+    best = max(records, key=lambda record: (is_locked(record.with_suffix(".lock")), record.stat().st_mtime_ns))
     return best.read_text(encoding="utf-8")
-
-
-def _running(record: Path) -> bool:
-    try:
-        with FileLock(record.with_suffix(".lock"), blocking=False):
-            return False
-    except OSError as error:
-        return isinstance(error, Timeout)
 
 
 def _folder(workspace: Workspace) -> Path:

@@ -17,7 +17,7 @@ REPORT_EVERY_SECONDS = 0.5
 
 
 class Worker:
-    """The job runs in the main thread, while another reports its progress and listens for a request to stop."""
+    """Runs a job in the main thread, while another reports its progress and listens for a request to stop."""
 
     def __init__(self, job: Job, token: str) -> None:
         self.job, self.token = job, token

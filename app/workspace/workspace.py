@@ -47,19 +47,30 @@ class NewResults:
 
 
 @dataclass(frozen=True)
+class Outcome:
+    """What a change to the workspace did to the dataset or model `name`, with `notes` on what it left out."""
+
+    name: str
+    summary: str
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Workspace:
-    """Tables are written under a fresh key before the catalogue names them, so a kill leaves nothing half added."""
+    """The folder that holds a user's datasets and results.
+
+    Tables are written under a fresh key before the catalogue names them, so a kill leaves nothing half added.
+    """
 
     root: Path
 
     @classmethod
     def locate(cls, folder: Path | None = None) -> "Workspace":
-        """The workspace in `folder`, or the usual one. If it exists, it is closed to other users."""
-        found = cls(Path(folder or os.environ.get("CAPLENS_HOME") or user_data_path("caplens")).expanduser().resolve())
-        return found.secured() if os.path.isdir(found.root) else found
+        """Find the workspace in `folder`, or the usual one. Call `secured` on it before using it."""
+        return cls(Path(folder or os.environ.get("CAPLENS_HOME") or user_data_path("caplens")).expanduser().resolve())
 
     def secured(self) -> "Workspace":
-        """This workspace, once its folder exists and is closed to other users."""
+        """Create the workspace's folder if need be, and close it to other users. Each way into CapLens does so once."""
         make_private(self.root)
         return self
 
@@ -194,7 +205,7 @@ class Workspace:
 
     def locked(self) -> AbstractContextManager[None]:
         """One writer at a time. Readers never wait."""
-        return locking(self.secured().root / "catalogue.lock")
+        return locking(self.root / "catalogue.lock")
 
     @contextmanager
     def incoming(self) -> Iterator[Path]:

@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from app.workspace.captioning import caption_dataset
 from app.workspace.importing import add_dataset, remove
 from app.workspace.jobs import Job, State, list_jobs
 from tests.analysis.readers.files import write
 from tests.app.workspace.coco_host import coco_host
-from tests.app.workspace.fakes import failing, gated_captioning, write_coco
+from tests.app.workspace.fakes import WidthCaptioner, failing, gated_captioning, retrained_captioning, write_coco
 
 
 @pytest.fixture
@@ -150,3 +151,14 @@ def test_moved_pictures_are_found_and_a_model_is_renamed(page, server, workspace
     settled(page)
     page.locator(".st-key-navigation").get_by_role("link", name="Browse").click()
     expect(page.locator(".caplens-card img")).to_have_count(1)
+
+
+def test_a_run_that_would_drop_earlier_captions_waits_to_be_asked(page, server, workspace, tmp_path):
+    add_dataset(workspace, write_coco(tmp_path / "pets", test=[1, 2], val=[3]))
+    caption_dataset(workspace, "pets", [WidthCaptioner()])
+    Job.of(workspace, "Caption pets again", retrained_captioning, dataset="pets").start()
+    page.goto(f"{server.url}/data?dataset=pets")
+    expect(page.get_by_text("would drop those of 2 pictures")).to_be_visible()
+    page.get_by_role("button", name="Replace the earlier captions").dblclick()
+    expect(page.get_by_text("replaced 3 captions made with other weights")).to_be_visible()
+    expect(page.get_by_text("would drop those")).to_have_count(0)

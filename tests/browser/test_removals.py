@@ -73,8 +73,16 @@ def test_an_uploaded_file_neither_replaces_nor_shrinks_other_results(page, serve
     page.get_by_text("Only the pictures that every model has").click()
     expect(page.locator(".st-key-removal-table")).to_contain_text("on 2 pictures")
 
+    page.get_by_text("Rename or remove captions").click()
     page.get_by_role("combobox", name="Rename or remove a model").click()
     page.get_by_role("option", name="llava").click()
-    page.get_by_role("button", name="Remove its captions").dblclick()
+    page.get_by_role("button", name="Remove its captions").click()
+    expect(page.get_by_role("dialog")).to_contain_text("llava's captions of 2 pictures")
+    trials.add("llava", "file", [(Trial("3", "", ORIGINAL), "added from another tab")])
+    page.get_by_role("button", name="Yes, remove").click()
+    expect(page.get_by_text("have changed since you asked")).to_be_visible()
+    page.get_by_role("button", name="Remove its captions").click()
+    expect(page.get_by_role("dialog")).to_contain_text("llava's captions of 3 pictures")
+    page.get_by_role("button", name="Yes, remove").dblclick()
     expect(page.locator(".st-key-removal-table")).to_contain_text("on 30 pictures")
     assert trials.models() == ["ud-bd"]

@@ -17,9 +17,8 @@ from app.dashboard.widgets.text import plain
 from app.workspace import importing
 from app.workspace.captioning import caption_job
 from app.workspace.download import DEFAULT_COUNT, DEFAULT_NAME, MAX_COUNT, download_job
-from app.workspace.importing import Added
 from app.workspace.models import picture_models
-from app.workspace.workspace import MAX_NAME, Workspace
+from app.workspace.workspace import MAX_NAME, Outcome, Workspace
 
 UPLOAD, PATH = "Upload", "Path on the server"
 
@@ -30,7 +29,7 @@ def dataset_form(workspace: Workspace) -> None:
     form.show_outcome()
     upload = _source("dataset", PATH) == UPLOAD
 
-    def add() -> list[Added]:
+    def add() -> list[Outcome]:
         if upload:
             return [importing.add_uploaded_dataset(workspace, references, instances, pictures, name)]
         if not (path := typed_path(references)):
@@ -68,7 +67,7 @@ def results_form(session: Session) -> None:
     form.show_outcome()
     upload = _source("results", UPLOAD) == UPLOAD
 
-    def add() -> list[Added]:
+    def add() -> list[Outcome]:
         if upload:
             return importing.add_uploaded_results(workspace, dataset, files, name, overwrite, key)
         paths = [path for line in files.splitlines() if (path := typed_path(line))]
@@ -120,7 +119,7 @@ def download_form(workspace: Workspace) -> None:
     form = Form("download")
     form.show_outcome()
 
-    def start() -> list[Added]:
+    def start() -> list[Outcome]:
         if count is None:
             raise CapLensError(f"Give a number of pictures from 1 to {MAX_COUNT:,}.")
         download_job(workspace, name.strip(), count).start()
@@ -132,7 +131,7 @@ def download_form(workspace: Workspace) -> None:
         form.submit("Download the sample", None, start)
 
 
-def _show_models(added: Sequence[Added]) -> None:
+def _show_models(added: Sequence[Outcome]) -> None:
     """Where the sidebar names its models, the new ones join them."""
     if chosen := address.get_all("models"):
         address.change({"models": list(dict.fromkeys([*chosen, *(results.name for results in added)]))})

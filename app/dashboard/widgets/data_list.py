@@ -20,11 +20,11 @@ from app.workspace import importing
 from app.workspace.changes import missing_notes
 from app.workspace.inventory import DatasetEntry, ResultsEntry, inventory
 from app.workspace.relocating import relocate
-from app.workspace.workspace import Workspace
+from app.workspace.workspace import Outcome, Workspace
 
 
 def show_datasets(session: Session) -> None:
-    """The chosen dataset comes first, with its results."""
+    """List the datasets. The chosen one comes first, with its results."""
     for entry in sorted(inventory(session.workspace), key=lambda entry: entry.name != session.dataset.name):
         with st.container(border=True):
             _dataset(session, entry)
@@ -54,10 +54,10 @@ def _dataset(session: Session, entry: DatasetEntry) -> None:
 
 
 def _relocate_form(session: Session) -> None:
-    """It is open, under a warning, while pictures are missing."""
+    """Draw the form that finds moved pictures. It is open, under a warning, while some are missing."""
     form, key = Form(f"relocate-{session.dataset_key}"), session.dataset_key
 
-    def find() -> list[importing.Added]:
+    def find() -> list[Outcome]:
         if not (path := typed_path(folder)):
             raise CapLensError("No folder was given. Type the path of the folder that holds the pictures.")
         return [replace(relocate(session.workspace, session.dataset.name, path, key), notes=())]  # The page has them.
@@ -93,7 +93,7 @@ def _notes(notes: Sequence[str]) -> None:
 
 
 def _remove_button(workspace: Workspace, dataset: str, model: str | None, key: str) -> None:
-    """`key` is that of the dataset or of the results, so that others which take their name are not removed."""
+    """Draw the button that removes the dataset or results with this `key`, and no others that take their name."""
     if st.button("Remove", key=f"remove-{key}", type="tertiary", icon=":material/delete:"):
         _confirm(workspace, dataset, model, key)
 

@@ -11,14 +11,17 @@ from analysis.errors import CapLensError
 from app.dashboard.actions import action_button
 from app.dashboard.widgets.text import plain
 from app.dashboard.widgets.upload import release
-from app.workspace.importing import Added
+from app.workspace.workspace import Outcome
 
 
 class Form:
-    """A form that is emptied when it succeeds, and keeps what was entered when it fails."""
+    """A form that is emptied when it succeeds, and keeps what was entered when it fails.
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    A `quiet` one reports only failures, because its success takes the visitor elsewhere.
+    """
+
+    def __init__(self, name: str, quiet: bool = False) -> None:
+        self.name, self._quiet = name, quiet
         self._round = st.session_state.get(f"{name}-round", 0)
         self._uploaders: list[str] = []
 
@@ -37,33 +40,36 @@ class Form:
             if isinstance(outcome, str):
                 st.error(plain(outcome), icon=":material/error:")
                 return
-            for added in outcome:
-                st.success(plain(added.summary), icon=":material/check:")
-                if added.notes:
-                    st.warning("\n".join(f"- {plain(note)}" for note in added.notes))
+            for done in outcome:
+                st.success(plain(done.summary), icon=":material/check:")
+                if done.notes:
+                    st.warning("\n".join(f"- {plain(note)}" for note in done.notes))
 
     def submit(
         self,
         label: str,
         subject: object,
-        action: Callable[[], Sequence[Added]],
-        then: Callable[[Sequence[Added]], object] | None = None,
+        action: Callable[[], Sequence[Outcome]],
+        then: Callable[[Sequence[Outcome]], object] | None = None,
+        button: Callable[..., bool] = st.form_submit_button,
+        **style: Any,
     ) -> None:
         """Draw the submit button. The arguments are those of `action_button`."""
 
-        def succeeded(added: Sequence[Added]) -> None:
+        def succeeded(outcomes: Sequence[Outcome]) -> None:
             for key in self._uploaders:
                 files = st.session_state.get(key) or []
                 release(files if isinstance(files, list) else [files])
-            st.session_state.update({f"{self.name}-outcome": added, f"{self.name}-round": self._round + 1})
+            shown = [] if self._quiet else outcomes
+            st.session_state.update({f"{self.name}-outcome": shown, f"{self.name}-round": self._round + 1})
             if then:
-                then(added)
+                then(outcomes)
 
         def failed(error: CapLensError) -> None:
             st.session_state[f"{self.name}-outcome"] = str(error)
 
         with st.spinner("Working"):
-            action_button(label, subject, action, succeeded, failed, st.form_submit_button, type="primary")
+            action_button(label, subject, action, succeeded, failed, button, type="primary", **style)
 
 
 def typed_path(typed: str) -> Path | None:

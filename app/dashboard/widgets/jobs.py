@@ -1,6 +1,7 @@
 """Starting a background job from a page, and watching it."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -9,6 +10,7 @@ from analysis.readers.notes import counted
 from app.dashboard.actions import action_button
 from app.dashboard.session import Session
 from app.dashboard.widgets.text import plain
+from app.workspace.captioners import WAYS_ON
 from app.workspace.captioning import caption_job
 from app.workspace.jobs import Job, State, list_jobs
 
@@ -95,7 +97,14 @@ def _outcome(job: Job, state: State) -> None:
         again = "Try again" if state.status == "failed" else "Resume"
         if state.status != "done":
             action_button(again, job.id, job.start, type="primary")
+        if state.status == "failed" and any(WAYS_ON in message for message in state.messages):
+            action_button("Replace the earlier captions", job.id, partial(_start_replacing, job))
         action_button("Dismiss", job.id, job.remove)
+
+
+def _start_replacing(refused: Job) -> None:
+    refused.with_arguments(replace=True).start()
+    refused.remove()
 
 
 def _position(state: State) -> str:

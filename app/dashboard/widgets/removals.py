@@ -26,11 +26,10 @@ from app.dashboard.widgets.removal_examples import show_examples
 from app.dashboard.widgets.renaming import rename_form
 from app.dashboard.widgets.text import plain
 from app.workspace.changes import missing_notes
-from app.workspace.importing import Added
 from app.workspace.jobs import Job
 from app.workspace.removals import PICTURES, Experiment, export_task, forget_removals, read_back_uploads, removal_task
-from app.workspace.trials import trials_of
-from app.workspace.workspace import MAX_NAME
+from app.workspace.trials import Trials, trials_of
+from app.workspace.workspace import MAX_NAME, Outcome
 
 EVERY_SPLIT = "All splits"
 MOST_PICTURES = 1_000_000
@@ -102,6 +101,7 @@ def _start(session: Session) -> Experiment:
         st.caption(plain(outcome))
     with st.expander("For a model that runs elsewhere"):
         _exchange(session, sample)
+    _manage_models(session)
     return Experiment(session.workspace, dataset.name, split, pictures)
 
 
@@ -121,19 +121,22 @@ def _exchange(session: Session, sample: Mapping[str, object]) -> None:
     if state.status == "done":
         st.caption(plain(" ".join(state.messages)))
     _read_back_form(session)
-    if models := trials_of(session.workspace, session.dataset.name).models():
-        st.divider()
-        key = f"removal-model-{session.dataset_key}"
-        with st.container(width=480):
-            if model := st.selectbox("Rename or remove a model", models, None, key=key, placeholder="Choose a model"):
-                rename_form(session, model)
-                _forget_button(session, model)
+
+
+def _manage_models(session: Session) -> None:
+    if not (models := trials_of(session.workspace, session.dataset.name).models()):
+        return
+    key = f"removal-model-{session.dataset_key}"
+    with st.expander("Rename or remove captions"), st.container(width=480):
+        if model := st.selectbox("Rename or remove a model", models, None, key=key, placeholder="Choose a model"):
+            rename_form(session, model)
+            _forget_button(session, model)
 
 
 def _read_back_form(session: Session) -> None:
     form, key = Form("read-back"), session.dataset_key
 
-    def add() -> list[Added]:
+    def add() -> list[Outcome]:
         return read_back_uploads(session.workspace, session.dataset.name, files, name, overwrite, key)
 
     with st.form(form.name, border=False):
@@ -148,10 +151,21 @@ def _read_back_form(session: Session) -> None:
 
 
 def _forget_button(session: Session, model: str) -> None:
-    key = session.dataset_key
-    forget = partial(forget_removals, session.workspace, session.dataset.name, model, key)
-    label = "Remove its captions from this experiment"
-    action_button(label, (key, model), forget, lambda done: st.toast(plain(done)), icon=":material/delete:")
+    key = f"forget-{[session.dataset_key, model]}"
+    if st.button("Remove its captions from this experiment", key=key, icon=":material/delete:"):
+        trials = Trials(session.workspace, session.dataset_key)
+        _confirm_forgetting(session, model, trials.revision(model), len(trials.finished(model)))
+
+
+@st.dialog("Remove from the experiment")
+def _confirm_forgetting(session: Session, model: str, revision: str, pictures: int) -> None:
+    """Ask before deleting. `revision` is that of the captions asked about, so that newer ones are not removed."""
+    st.markdown(plain(f"Delete {model}'s captions of {counted(pictures, 'picture')} with objects removed?"))
+    forget = partial(forget_removals, session.workspace, session.dataset.name, model, session.dataset_key, revision)
+    with st.container(horizontal=True):
+        action_button("Yes, remove", revision, forget, lambda done: st.toast(plain(done)), type="primary")
+        if st.button("Keep"):
+            st.rerun()
 
 
 def _zipped(folder: Path) -> bytes:

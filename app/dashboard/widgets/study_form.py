@@ -14,18 +14,18 @@ from analysis.studies.store import MAX_NAME
 from analysis.studies.study import MAX_CHECKS, MAX_ITEMS, MAX_MODELS, MAX_RATERS, Study
 from analysis.text.wordlists import FAMILIES, load_word_lists
 from app.dashboard import address
-from app.dashboard.actions import action_button
 from app.dashboard.session import Session
 from app.dashboard.widgets.choices import mirror, switched_on
 from app.dashboard.widgets.filters import browsed
+from app.dashboard.widgets.forms import Form
 from app.dashboard.widgets.number_field import number_field
 from app.dashboard.widgets.study_choice import NEW, VIEW, WAY, link_choices
 from app.dashboard.widgets.text import plain
 from app.workspace.studies import study_store
 from app.workspace.study_making import make_study, models_to_run, study_job
+from app.workspace.workspace import Outcome
 
 AWAITED = "study-awaited"  # The name of a study to open as soon as it exists.
-REFUSAL = "study-refusal"  # Why the last press made no study.
 TASKS = {
     Task.RANK: "Order captions by how well they fit the picture. Ties are allowed.",
     Task.REGIONS: "Say whose top two attended regions fit a word better.",
@@ -73,22 +73,18 @@ def study_form(session: Session) -> None:
             checks = number_field("Attention checks", 0, MAX_CHECKS, 2, "study-checks", about)
         instructions = st.text_area("Extra instructions (optional)", max_chars=MAX_INSTRUCTIONS)
 
-    def create() -> str:
+    def create() -> list[Outcome]:
         if items is None or seed is None or raters is None or checks is None:
             raise CapLensError("No study was made. Correct the number that is marked above.")
         plan = Plan(name, dataset.name, task, models, items, split=split, seed=seed, **selection)
-        return _create(session, replace(plan, raters=raters, checks=checks, instructions=instructions))
+        return [_create(session, replace(plan, raters=raters, checks=checks, instructions=instructions))]
 
-    def wait_for(made: str) -> None:
-        st.session_state[AWAITED] = made
+    def wait_for(made: Sequence[Outcome]) -> None:
+        st.session_state[AWAITED] = made[0].name
 
-    def refuse(error: CapLensError) -> None:
-        st.session_state[REFUSAL] = str(error)
-
-    icon = ":material/add:"
-    action_button("Create the study", session.dataset_key, create, wait_for, refuse, _slow_button, icon=icon)
-    if refusal := st.session_state.pop(REFUSAL, None):
-        st.error(plain(refusal), icon=":material/error:")
+    form = Form("study", quiet=True)
+    form.submit("Create the study", session.dataset_key, create, wait_for, st.button, icon=":material/add:")
+    form.show_outcome()
 
 
 def open_awaited(studies: Sequence[Study]) -> None:
@@ -99,13 +95,6 @@ def open_awaited(studies: Sequence[Study]) -> None:
             if switched_on(NEW):
                 address.change(link_choices(study) | {VIEW: "Raters"})
                 st.rerun()
-
-
-def _slow_button(label: str, **style: Any) -> bool:
-    pressed = st.button(label, type="primary", **style)
-    if pressed:
-        st.info("Choosing and copying the pictures", icon="spinner")
-    return pressed
 
 
 def _models(session: Session, task: Task) -> list[str]:
@@ -145,11 +134,11 @@ def _selection(session: Session, task: Task) -> dict[str, Any]:
     return {"choice": choice}
 
 
-def _create(session: Session, plan: Plan) -> str:
-    """Make the study, or start the job that does if a model must run. Return the name that it is stored under."""
+def _create(session: Session, plan: Plan) -> Outcome:
+    """Make the study, or start the job that does if a model must run."""
     name = study_store(session.workspace).free_name(plan.name)
     if models_to_run(session.workspace, plan):
         study_job(session.workspace, plan, session.device).start()
-    else:
-        make_study(session.workspace, plan)
-    return name
+        return Outcome(name, f"Started making the study “{name}”.")
+    make_study(session.workspace, plan)
+    return Outcome(name, f"Made the study “{name}”.")

@@ -1,7 +1,6 @@
 import json
 import shutil
 import sqlite3
-import stat
 from contextlib import closing
 from dataclasses import astuple
 from functools import partial
@@ -167,19 +166,18 @@ def test_a_renamed_model_keeps_its_results(store):
     study, other = rank_study(store), regions_study(store, name="other")
     answer_all(store, store.invite(study, ["Ann"])[0], careful)
     before, revision = Results.of(store, study), store.revision(study)
-    store.rename_model("another dataset", "model-low", "worst")
-    store.rename_model("secret-dataset", "model-low", "model-mid")
+    low, top = (
+        {item.image_id: item.captions[model] for item in store.items(study)} for model in ("model-low", "model-top")
+    )
+    assert store.rename_model("another dataset", "model-low", "worst", low) == []
+    assert study.name in store.rename_model("secret-dataset", "model-low", "model-mid", low)
+    assert study.name in store.rename_model("secret-dataset", "model-top", "best", low)
     assert store.revision(study) == revision
-    store.rename_model("secret-dataset", "model-top", "best")
+    store.rename_model("secret-dataset", "model-top", "best", top)
     after = Results.of(store, store.study(study.name))
     assert store.revision(study) != revision and store.study("other") == other
     for table in "pairs", "metrics", "raw":
         assert getattr(after, table).equals(getattr(before, table).replace("model-top", "best"))
-
-
-def test_only_its_owner_can_read_the_links(store):
-    rank_study(store)
-    assert stat.S_IMODE(store.path.stat().st_mode) == 0o600
 
 
 def test_version_1_is_upgraded_by_its_first_change_and_not_by_reading(store):

@@ -59,6 +59,10 @@ def gated_captioning(workspace, progress, dataset):
     return caption_dataset(workspace, dataset, [Gated()], progress=progress)
 
 
+def retrained_captioning(workspace, progress, dataset, replace=False):
+    return caption_dataset(workspace, dataset, [WidthCaptioner(digest="retrained")], "val", progress, replace)
+
+
 def failing(workspace, progress, expected):
     raise CapLensError("Mend *the* file.") if expected else ZeroDivisionError("a bug")
 

@@ -1,14 +1,21 @@
+import shutil
+import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
+from pathlib import Path
 
 import pandas as pd
 import pytest
 from PIL import Image
+from typer.testing import CliRunner
 
+import app
 from analysis.errors import CapLensError
+from app.cli.data import cli
 from app.workspace.captioning import caption_dataset
 from app.workspace.importing import add_dataset
+from app.workspace.renaming import rename_model
 from app.workspace.workspace import Workspace
 from tests.app.workspace.fakes import WidthCaptioner
 
@@ -43,8 +50,53 @@ def test_splits_add_up_only_under_the_same_weights(workspace, pets):
         caption_dataset(workspace, "pets", [WidthCaptioner()], split)
     assert len(workspace.captions(workspace.results("pets")[0])) == 24
     assert len(workspace.results("pets")[0].notes) == 2
-    caption_dataset(workspace, "pets", [WidthCaptioner(digest="2")], "val")
+    before, retrained = stored(workspace), WidthCaptioner(digest="2")
+    with pytest.raises(CapLensError, match=r"would drop those of 20 pictures.+rename.+--replace"):
+        caption_dataset(workspace, "pets", [retrained], "val")
+    assert (stored(workspace), retrained.seen) == (before, [])
+    app.caption_dataset("pets", [retrained], split="val", replace=True)
     assert list(stored(workspace)["widths"]) == ["21", "22", "23", "24"]
+
+
+def test_other_weights_replace_what_they_caption_again_or_start_beside_renamed_results(workspace, pets):
+    caption_dataset(workspace, "pets", [WidthCaptioner()])
+    outcome = caption_dataset(workspace, "pets", [WidthCaptioner(digest="2", training={"1"})])
+    assert outcome[-1] == "widths: replaced 24 captions made with other weights."
+    rename_model(workspace, "pets", "widths", "earlier")
+    caption_dataset(workspace, "pets", [WidthCaptioner(digest="3")], "val")
+    assert {model: len(captions) for model, captions in stored(workspace).items()} == {"earlier": 23, "widths": 4}
+
+
+def test_the_command_replaces_on_request(workspace, pets, monkeypatch):
+    caption_dataset(workspace, "pets", [WidthCaptioner()], "test")
+    monkeypatch.setattr("app.workspace.models.load_captioner", lambda *given: WidthCaptioner(digest="2"))
+    command = ["caption", "pets", "--model", "widths", "--split", "val"]
+    assert "would drop" in str(CliRunner().invoke(cli, command).exception)
+    assert "replaced 20 captions" in CliRunner().invoke(cli, [*command, "--replace"]).stdout
+
+
+def cache_as_the_first_release(workspace, digest, image_ids, caption):
+    """Its key was the digest alone."""
+    if not (cache := workspace.root / "captions.sqlite").exists():
+        shutil.copy(Path(__file__).parent / "version-1/captions.sqlite", cache)
+    rows = [(digest, workspace.dataset("pets").picture(image_id).digest, caption) for image_id in image_ids]
+    with closing(sqlite3.connect(cache)) as db, db:
+        db.executemany("INSERT INTO captions VALUES (?, ?, ?)", rows)
+
+
+def test_the_first_releases_cache_is_not_used_for_a_users_model(workspace, pets):
+    cache_as_the_first_release(workspace, "step-1000", ["21", "22"], "another model's caption")
+    caption_dataset(workspace, "pets", [WidthCaptioner(digest="step-1000")], "val")
+    assert stored(workspace)["widths"] == {str(n): f"{n} wide" for n in range(21, 25)}
+
+
+def test_the_first_releases_results_are_known_by_their_shortened_digest(workspace, pets):
+    cache_as_the_first_release(workspace, "finetuned-step-1000", ["1"], "a dog")
+    workspace.put_results("pets", "widths", pd.Series({"1": "a dog"}), "checkpoint (finetuned-st)")
+    with pytest.raises(CapLensError, match="would drop those of 1 picture"):
+        caption_dataset(workspace, "pets", [WidthCaptioner(digest="finetuned-step-2000")], "val")
+    caption_dataset(workspace, "pets", [WidthCaptioner(digest="finetuned-step-1000")], "val")
+    assert list(stored(workspace)["widths"]) == ["1", "21", "22", "23", "24"]
 
 
 def test_two_splits_that_finish_together_are_both_kept(workspace, pets, monkeypatch):
@@ -110,8 +162,8 @@ def test_two_models_with_one_digest_get_their_own_captions(workspace, pets):
 
 def test_digests_that_start_alike_are_other_weights(workspace, pets):
     caption_dataset(workspace, "pets", [WidthCaptioner(digest="checkpoint-step-1000")], "test")
-    caption_dataset(workspace, "pets", [WidthCaptioner(digest="checkpoint-step-2000")], "val")
-    assert len(stored(workspace)["widths"]) == 4
+    with pytest.raises(CapLensError, match="other or unknown weights"):
+        caption_dataset(workspace, "pets", [WidthCaptioner(digest="checkpoint-step-2000")], "val")
 
 
 @pytest.mark.parametrize("digest", ["1", ""])
@@ -121,7 +173,7 @@ def test_captions_of_pictures_that_have_moved_are_kept(workspace, pets, tmp_path
     (pets / "test").rename(tmp_path / "elsewhere")
     outcome = " ".join(caption_dataset(workspace, "pets", [WidthCaptioner(digest=digest)]))
     assert "Kept 20 earlier captions" in outcome and "caplens data relocate" in outcome
-    with pytest.raises(CapLensError, match=r"20 pictures that cannot be read now.+would be lost"):
+    with pytest.raises(CapLensError, match=r"20 pictures.+cannot be read now"):
         caption_dataset(workspace, "pets", [WidthCaptioner("other"), WidthCaptioner(digest="retrained")])
     assert stored(workspace) == before
 

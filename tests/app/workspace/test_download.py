@@ -1,5 +1,8 @@
+import inspect
+
 import pytest
 import requests
+from tenacity import wait_none
 
 from analysis.errors import CapLensError
 from analysis.progress import silent
@@ -10,7 +13,9 @@ from tests.app.workspace.coco_host import ARCHIVE, TRAIN_BYTES, coco_host
 @pytest.fixture(autouse=True)
 def host(tmp_path, monkeypatch):
     monkeypatch.setattr(download, "training_ids", lambda workspace: {"1", "2", "999"})
-    monkeypatch.setattr(download, "FIRST_PAUSE_SECONDS", 0)
+    for function in vars(download).values():
+        if inspect.isfunction(function) and hasattr(function, "retry"):
+            monkeypatch.setattr(function.retry, "wait", wait_none())
     with coco_host(tmp_path / "host", monkeypatch, range(1, 13)) as running:
         yield running
 

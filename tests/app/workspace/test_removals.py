@@ -14,7 +14,7 @@ from analysis.errors import CapLensError
 from app.cli.removals import cli
 from app.workspace.importing import add_dataset, remove
 from app.workspace.models import load_extractor
-from app.workspace.removals import Experiment, read_back
+from app.workspace.removals import Experiment, forget_removals, read_back
 from dic_models.regions.regions import WHOLE_PICTURE, Regions
 from tests.analysis.readers.files import write
 from tests.app.workspace.fakes import write_coco
@@ -55,7 +55,7 @@ def test_any_captioner_shows_its_flips_and_a_larger_sample_extends_the_smaller(s
     assert gender_flips(app.remove_objects("stable", [captioner])) == {"erased": (6, 6), "control": (0, 6)}
     assert captioner.seen == 6 * 3
     captioner.digest = "retrained"
-    assert gender_flips(app.remove_objects("stable", [captioner], pictures=2))["erased"] == (2, 2)
+    assert gender_flips(app.remove_objects("stable", [captioner], pictures=2, replace=True))["erased"] == (2, 2)
 
 
 def test_a_broken_picture_is_counted_and_the_rest_go_on(stable, workspace):
@@ -166,6 +166,65 @@ def test_a_run_does_not_drop_the_captions_of_pictures_that_have_moved(stable, wo
     (stable / "test/000000000040.jpg").rename(tmp_path / "40.jpg")
     experiment.run([captioner])
     captioner.digest = ""
-    with pytest.raises(CapLensError, match="1 picture now missing"):
+    with pytest.raises(CapLensError, match=r"1 picture.+cannot be read now"):
         experiment.run([captioner])
     assert experiment.results()["image_id"].nunique() == 6
+
+
+class Retrained(Stereotyper):
+    """Other weights under the same name. It fails once it has captioned `until` pictures."""
+
+    def __init__(self, digest, until=None):
+        self.digest, self.until, self.seen = digest, until, 0
+
+    def caption(self, pictures):
+        if self.seen == self.until:
+            raise RuntimeError("out of memory")
+        self.seen += len(pictures)
+        return ["a cat"] * len(pictures)
+
+
+@pytest.mark.parametrize("digest", ["2", ""])
+def test_other_weights_replace_the_stored_captions_only_once_they_have_made_them_all(stable, workspace, digest):
+    experiment = Experiment(workspace, "stable")
+    experiment.run([Stereotyper()])
+    before = experiment.trials.table()
+    with pytest.raises(CapLensError, match="would drop those of 4 pictures"):
+        app.remove_objects("stable", [Retrained(digest, until=0)], pictures=2)
+    for until in 0, 6:
+        with pytest.raises(RuntimeError):
+            app.remove_objects("stable", [Retrained(digest, until)], replace=True)
+        assert experiment.trials.table().equals(before)
+    assert "Replaced the earlier captions of 6 pictures" in experiment.run([resumed := Retrained(digest)])[0]
+    assert resumed.seen == (12 if digest else 18)
+    assert experiment.trials.table()["caption"].tolist() == ["a cat"] * 18
+    assert experiment.trials.pending.models() == []
+
+
+def test_a_picture_that_turns_out_broken_keeps_the_earlier_captions(stable, workspace):
+    experiment = Experiment(workspace, "stable")
+    experiment.run([Stereotyper()])
+    before = experiment.trials.table()
+    (stable / "test/000000000040.jpg").write_bytes(b"broken")
+    with pytest.raises(CapLensError, match=r"1 picture, such as '40'.+cannot be read now"):
+        experiment.run([Retrained("2")])
+    experiment.run([Stereotyper()])
+    assert experiment.trials.table().equals(before)
+
+
+def test_the_command_replaces_on_request(stable, workspace, monkeypatch):
+    Experiment(workspace, "stable").run([Stereotyper()])
+    monkeypatch.setattr("app.workspace.removals.load_captioner", lambda *given: Retrained("2"))
+    command = ["run", "stable", "--model", "stereotyper", "--pictures", "2"]
+    assert "would drop" in str(CliRunner().invoke(cli, command).exception)
+    assert "Replaced the earlier captions of 6" in CliRunner().invoke(cli, [*command, "--replace"]).stderr
+
+
+def test_captions_that_are_newer_than_the_question_are_not_removed(stable, workspace):
+    experiment = Experiment(workspace, "stable", pictures=1)
+    experiment.run([Stereotyper()])
+    seen = experiment.trials.revision("stereotyper")
+    experiment.run([Retrained("2")])
+    with pytest.raises(CapLensError, match="changed since"):
+        forget_removals(workspace, "stable", "stereotyper", revision=seen)
+    assert experiment.trials.models() == ["stereotyper"]

@@ -1,6 +1,7 @@
 import sqlite3
 from contextlib import closing
 
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -28,8 +29,8 @@ def names(workspace):
 
 def test_results_notes_and_removals_follow_the_name(workspace):
     assert CliRunner().invoke(cli, ["rename", "pets", "a", "epoch 1"]).stdout == "Renamed a to epoch 1 in pets.\n"
-    rename_model(workspace, "pets", "only erased", "b")
-    assert names(workspace) == (["epoch 1", "b"], ["b", "epoch 1"])
+    rename_model(workspace, "pets", "only erased", "c")
+    assert names(workspace) == (["epoch 1", "b"], ["c", "epoch 1"])
     assert trials_of(workspace, "samples").models() == ["a"]
     assert workspace.results("pets")[0].notes[0].startswith("epoch 1 on the val split")
     caption_dataset(workspace, "pets", [WidthCaptioner("epoch 1")], "test")
@@ -41,6 +42,8 @@ def test_results_notes_and_removals_follow_the_name(workspace):
     [
         ("a", "b", "already has a model"),
         ("a", "only erased", "already has a model"),
+        ("b", "only erased", "already has a model"),
+        ("only erased", "b", "already has a model"),
         ("a", "ud-bd", "checkpoint or baseline"),
         ("a", "References", "checkpoint or baseline"),
         ("a", " ", "cannot be a name"),
@@ -65,3 +68,14 @@ def test_studies_follow_the_name(workspace):
     make_study(workspace, Plan("study", "pets", models=["a", "b"], raters=0))
     rename_model(workspace, "pets", "a", "c")
     assert study_store(workspace).study("study").design.models == ("c", "b")
+
+
+def test_a_study_of_other_captions_keeps_the_name_that_they_had(workspace):
+    store = study_store(workspace)
+    store.delete(make_study(workspace, Plan("deleted", "pets", models=["a", "b"], raters=0)))
+    make_study(workspace, Plan("earlier", "pets", models=["a", "b"], raters=0))
+    workspace.put_results("pets", "a", pd.Series({"21": "21 wide", "22": "a cat"}), "a.json")
+    make_study(workspace, Plan("later", "pets", models=["a", "b"], raters=0))
+    told = CliRunner().invoke(cli, ["rename", "pets", "a", "c"]).stderr
+    assert "“earlier” keeps the name a" in told and "“deleted” keeps" in told and "later" not in told
+    assert [study.design.models[0] for study in store.studies() + store.deleted()] == ["c", "a", "a"]
