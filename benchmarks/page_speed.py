@@ -9,6 +9,7 @@ A first tour of 300 images does the imports and runs the backbones, whose cost w
 """
 
 import argparse
+import re
 import tempfile
 import time
 from collections.abc import Sequence
@@ -108,9 +109,9 @@ def cost(app: AppTest) -> float:
 
 
 def click(app: AppTest, key: str, value: Any, turn: int) -> float:
-    start = key if key.endswith("-") else f"choice-{key}-"
+    pattern = key if key.endswith("-") else rf"choice-{key}-\d+$"
     widgets: list[Any] = [widget for widget in app if hasattr(widget, "set_value")]
-    found = [one for one in widgets if (one.key or "").startswith(start) or getattr(one, "label", "") == key]
+    found = [one for one in widgets if re.match(pattern, one.key or "") or getattr(one, "label", "") == key]
     widget = found[turn % len(found)]
     widget.set_value(True if widget.type == "button" else value)
     return cost(app)

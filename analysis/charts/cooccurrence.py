@@ -1,11 +1,11 @@
 """Heatmaps of objects against words, in the references, in a model's captions, and the one minus the other."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import pandas as pd
 
-from analysis.audit.report import REFERENCES
+from analysis.audit.report import REFERENCES, Report
 from analysis.charts import evidence
 from analysis.charts.chart import Chart
 from analysis.charts.heatmap import Shading, heatmap, is_wide
@@ -31,7 +31,12 @@ READINGS = {
 
 def grid_of(view: View, family: str) -> tuple[list[str], list[str]]:
     """The objects and the words that a heatmap can show, commonest first."""
-    rows = view.report.cooccurrence
+    return _grid(view.report, family)
+
+
+@lru_cache(maxsize=8)  # Overview asks for it once for each finding's link.
+def _grid(report: Report, family: str) -> tuple[list[str], list[str]]:
+    rows = report.cooccurrence
     rows = rows[rows["family"] == family]
     objects = rows.groupby(["object", "source"], observed=True)["n"].max().groupby("object", observed=True).sum()
     words = rows.groupby("word", observed=True)["count"].sum()

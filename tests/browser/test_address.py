@@ -52,6 +52,8 @@ TOUR = [
     (go("Browse"), first_card("horse-woman-0")),
     (press("Page 2"), first_card("horse-man-0")),
     (select("Reference gender", "male"), says("48 images of planted with male references")),
+    (press("Clear value"), says("96 images of planted"), holds("Reference gender", "")),
+    (select("Reference gender", "male"), says("48 images of planted with male references")),
     (press("Open in Compare", "link"), stored_caption(12), holds("Picture", "horse-man-0")),
     (press("Next"), stored_caption(13), holds("Picture", "horse-man-1")),
     (press("Next"), stored_caption(14), holds("Picture", "horse-man-2")),
