@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import replace
 from functools import cache
 from itertools import combinations
 from typing import Any
@@ -130,11 +129,57 @@ class Audit:
         found = {table: tidy(table, make(table)) if table in only else tidy(table) for table in COLUMNS}
         return Report(**found, notes=tuple(notes), provenance=self._provenance(slices))
 
-    def images(self, **filters: str) -> list[str]:
+    def images(
+        self,
+        *,
+        model: str = "",
+        concept: str = "",
+        gender: str = "",
+        family: str = "",
+        word: str = "",
+        named: str = "",
+        mistake: str = "",
+        disagreement: str = "",
+        annotated: str = "",
+        judged: str = "",
+        other: str = "",
+        better: str = "",
+        mixed: str = "",
+    ) -> list[str]:
         """The ids of the images that pass every filter given. `search` describes the filters."""
-        return self.search(**filters).image_ids
+        return self.search(
+            model=model,
+            concept=concept,
+            gender=gender,
+            family=family,
+            word=word,
+            named=named,
+            mistake=mistake,
+            disagreement=disagreement,
+            annotated=annotated,
+            judged=judged,
+            other=other,
+            better=better,
+            mixed=mixed,
+        ).image_ids
 
-    def search(self, *, model: str = "", annotated: str = "", **filters: str) -> Found:
+    def search(
+        self,
+        *,
+        model: str = "",
+        concept: str = "",
+        gender: str = "",
+        family: str = "",
+        word: str = "",
+        named: str = "",
+        mistake: str = "",
+        disagreement: str = "",
+        annotated: str = "",
+        judged: str = "",
+        other: str = "",
+        better: str = "",
+        mixed: str = "",
+    ) -> Found:
         """Find the images that pass every filter given, those with a mistake of `family` first.
 
         model: whose caption is read: a model, "References" (any one of them), or any model by default.
@@ -148,14 +193,26 @@ class Audit:
         """
         model = model if self.models else REFERENCES
         sources = [model] if model in (REFERENCES, *self.baselines) else self._known([model] if model else None)
-        given, lists = Filters(**filters), self.word_lists
-        if given.other:
-            self._known([given.other])
-        elif given.better:
+        if other:
+            self._known([other])
+        elif better:
             raise CapLensError("A caption can only be better than another model's. Choose that other model too.")
-        concept, named = (as_lemma(name, "object", lists) for name in (given.concept, given.named))
-        given = replace(given, concept=concept, named=named, word=as_lemmas(given.word, given.family, lists))
-        return search(self._ledger, sources, self.models, given, self._annotated_with(annotated))
+        if mixed not in ("", "yes", "no"):
+            raise CapLensError(f"The filter mixed takes 'yes' or 'no', not {mixed!r}.")
+        filters = Filters(
+            concept=as_lemma(concept, "object", self.word_lists),
+            gender=gender,
+            family=family,
+            word=as_lemmas(word, family, self.word_lists),
+            named=as_lemma(named, "object", self.word_lists),
+            mistake=mistake,
+            disagreement=disagreement,
+            judged=judged,
+            other=other,
+            better=better,
+            mixed=mixed == "yes",
+        )
+        return search(self._ledger, sources, self.models, filters, self._annotated_with(annotated))
 
     def caption(self, model: str, image_id: str) -> str | None:
         image, counts = self._row(image_id), self._ledger.counts.get(model)

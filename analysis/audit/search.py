@@ -1,6 +1,6 @@
 """The images behind a number."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,7 +37,7 @@ class Filters:
     judged: str = ""
     other: str = ""
     better: str = ""
-    mixed: str = ""
+    mixed: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,34 +64,60 @@ class Found:
 
 def search(ledger: Ledger, sources: Sequence[str], models: Sequence[str], filters: Filters, among: np.ndarray) -> Found:
     """Find those of the images `among` where a caption of one of the sources passes the filters."""
-    lists, said = ledger.lists, ledger.said
     if filters.other:
         among = among & ledger.counts[filters.other].captioned
     if filters.disagreement:
-        among = among & _disagree(ledger, models, _columns(lists, filters.disagreement))
-    found, faulty = np.zeros((2, len(ledger.image_ids)), bool)
-    for source in sources:
-        counts = None if source == REFERENCES else ledger.counts[source]
-        rows = counts.rows[counts.captioned] if counts else ledger.references
-        wanted = among & _images_passing(ledger, counts, filters)
-        rows = rows[wanted[said.image[rows]] & _captions_passing(ledger, rows, filters)]
-        image = said.image[rows]
-        found[image] = True
-        if counts and filters.family:
-            faulty[image] |= counts.wrong[image][:, _columns(lists, filters.family, filters.word)].any(axis=1)
-    order = np.concatenate([np.flatnonzero(found & faulty), np.flatnonzero(found & ~faulty)])
-    if filters.better and len(sources) == 1 and counts:  # The clearest cases come first.
-        order = order[np.argsort(-_lead(ledger, counts, filters)[order], kind="stable")]
-    image_ids = ledger.image_ids[order].tolist()
+        among = among & _disagree(ledger, models, _columns(ledger.lists, filters.disagreement))
+    rows = {source: _rows_passing(ledger, source, filters, among) for source in sources}
+    return _with_count(ledger, rows, filters, ledger.image_ids[_ordered_images(ledger, rows, filters)].tolist())
 
+
+def _rows_passing(ledger: Ledger, source: str, filters: Filters, among: np.ndarray) -> np.ndarray:
+    """Find the rows of one source's captions that pass."""
+    counts = None if source == REFERENCES else ledger.counts[source]
+    rows = counts.rows[counts.captioned] if counts else ledger.references
+    wanted = among & _images_passing(ledger, counts, filters)
+    return rows[wanted[ledger.said.image[rows]] & _captions_passing(ledger, rows, filters)]
+
+
+def _ordered_images(ledger: Ledger, passing: Mapping[str, np.ndarray], filters: Filters) -> np.ndarray:
+    """Order the images of each source's passing rows, with the clearest cases first."""
+    found, faulty = np.zeros((2, len(ledger.image_ids)), bool)
+    for source, rows in passing.items():
+        image = ledger.said.image[rows]
+        found[image] = True
+        if source != REFERENCES and filters.family:
+            columns = _columns(ledger.lists, filters.family, filters.word)
+            faulty[image] |= ledger.counts[source].wrong[image][:, columns].any(axis=1)
+    order = np.concatenate([np.flatnonzero(found & faulty), np.flatnonzero(found & ~faulty)])
+    if filters.better and len(passing) == 1 and REFERENCES not in passing:
+        lead = _lead(ledger, ledger.counts[next(iter(passing))], filters)
+        return order[np.argsort(-lead[order], kind="stable")]
+    return order
+
+
+def _with_count(ledger: Ledger, passing: Mapping[str, np.ndarray], filters: Filters, image_ids: list[str]) -> Found:
+    """Count what was found in the unit that the charts use: references, uses of words, or else images."""
     no_references = pd.Series([], dtype=str)
-    if list(sources) == [REFERENCES] and (filters.named or filters.family or filters.word):
-        return Found(image_ids, len(rows), "reference", ledger.texts.take(rows).set_axis(ledger.image_ids[image]))
-    if len(sources) == 1 and counts and filters.family:
-        uses = counts.wrong[image] if filters.mistake == filters.family else said.mentions[rows]
-        count = int(np.count_nonzero(uses[:, _columns(lists, filters.family, filters.word)]))
-        return Found(image_ids, max(count, len(image_ids)), "use", no_references)
+    if len(passing) == 1:
+        [(source, rows)] = passing.items()
+        image = ledger.said.image[rows]
+        if source == REFERENCES and (filters.named or filters.family or filters.word):
+            return Found(image_ids, len(rows), "reference", ledger.texts.take(rows).set_axis(ledger.image_ids[image]))
+        if source != REFERENCES and filters.family:
+            uses = _family_uses(ledger, rows, filters)
+            if filters.mistake == filters.family:
+                uses = ledger.counts[source].wrong[image][:, _columns(ledger.lists, filters.family, filters.word)]
+            return Found(image_ids, int(np.count_nonzero(uses)), "use", no_references)
     return Found(image_ids, len(image_ids), "image", no_references)
+
+
+def _family_uses(ledger: Ledger, rows: np.ndarray, filters: Filters) -> np.ndarray:
+    """Return each caption's use of each of the family's words that the filters ask for."""
+    columns = _columns(ledger.lists, filters.family, filters.word)
+    if filters.family == "gender" and filters.mixed:
+        return ledger.said.gender_words[:, columns - ledger.lists.columns("gender").start][rows]
+    return ledger.said.mentions[:, columns][rows]
 
 
 def as_lemmas(words: str, family: str, lists: WordLists) -> str:
@@ -120,11 +146,8 @@ def _captions_passing(ledger: Ledger, rows: np.ndarray, filters: Filters) -> np.
     passes = np.ones(len(rows), bool)
     if filters.named:
         passes &= said.mentions[:, _columns(lists, "object", filters.named)][rows].any(axis=1)
-    if filters.family == "gender" and filters.mixed:
-        genders = _columns(lists, "gender", filters.word) - lists.columns("gender").start
-        passes &= said.gender_words[:, genders][rows].any(axis=1)
-    elif filters.family:
-        passes &= said.mentions[:, _columns(lists, filters.family, filters.word)][rows].any(axis=1)
+    if filters.family:
+        passes &= _family_uses(ledger, rows, filters).any(axis=1)
     elif filters.word.strip():
         passes &= np.isin(rows, said.words.containing(split_words(filters.word)))
     return passes

@@ -16,7 +16,7 @@ ALL = "All"
 
 
 def of_accuracy(points: pd.DataFrame, family: str, mark: Mark) -> Evidence:
-    """A concept's accuracy counts only the words that every model uses often enough, which `points` lists."""
+    """Find a concept's mistakes, among the words that every model uses often enough, which `points` lists."""
     point = points[(points["model"] == mark["model"]) & (points["concept"] == mark["concept"])]
     filters = {"model": mark["model"], "concept": mark["concept"], "family": family, "judged": family}
     if family != "gender" and (words := "".join(point["words"])):
@@ -33,7 +33,7 @@ def of_word(family: str, mark: Mark) -> Evidence:
 
 
 def of_cooccurrence(family: str, source: str, minus: bool, mark: Mark) -> Evidence:
-    """A difference sets a model against the references of its own images."""
+    """Find a cell's captions. For a difference, find the references of the model's own images too."""
     both, every = _with_word(source, mark["object"], family, mark["word"]).values()
     if not minus:
         return {"With the word": both, ALL: every}
@@ -60,14 +60,14 @@ def of_female_share(mark: Mark) -> Evidence:
 
 
 def of_association(family: str, annotated: bool, mark: Mark) -> Evidence:
-    """These estimates count images. Where there are annotations, they alone say whether an object is there."""
+    """Find an estimate's images. Where there are annotations, they alone say whether an object is there."""
     every = {"model": REFERENCES, "annotated" if annotated else "concept": mark["object"]}
     word = {"family": family, "word": mark["word"]} | ({"mixed": "yes"} if family == "gender" else {})
     return {"With the word": every | word, ALL: every}
 
 
 def of_finding(finding: Mapping[str, Any]) -> Evidence:
-    """`finding` is a row of a report's findings. Its own `evidence` finds the first part."""
+    """Find the cases of a row of a report's findings. Its own `evidence` finds the first part."""
     filters = dict(finding["evidence"])
     model = filters["model"]
     if finding["kind"] == "comparison":
@@ -88,6 +88,6 @@ def _mistakes(filters: dict[str, str], family: str) -> Evidence:
 
 
 def _with_word(source: str, name: str, family: str, word: str) -> Evidence:
-    """The share of a gender is taken among gendered captions."""
+    """Find the captions that name an object, and those with the word too. For a gender, only gendered ones count."""
     every = {"model": source, "named": name} | ({"family": family} if family == "gender" else {})
     return {"With the word": every | {"family": family, "word": word}, ALL: every}

@@ -33,6 +33,11 @@ def show_failure(error: CapLensError) -> None:
     st.toast(plain(error), icon=":material/error:", duration="infinite")
 
 
+def single_click(key: str) -> str:
+    """Mark a button's key, so that the browser drops the second click of a double click on it (see dashboard.js)."""
+    return f"single-click-{key}"
+
+
 def action_button(
     label: str,
     subject: object,
@@ -52,7 +57,7 @@ def action_button(
     actions = _actions()
     identity = hashlib.sha256(repr((label, subject)).encode()).hexdigest()[:16]
     presses = actions.presses[identity]
-    if not button(label, key=f"action-{identity}-{presses}", **style):
+    if not button(label, key=single_click(f"{identity}-{presses}"), **style):
         return
     with actions.acting:
         if actions.presses[identity] == presses:

@@ -38,10 +38,13 @@ DEPENDENTS = {
 
 
 class Missing(CapLensError):
-    """The address names something that is not there. The shell says so, and offers the address without it."""
+    """The address names something that is not there. The shell says so, and offers the address without it.
 
-    def __init__(self, what: str, name: str, values: Iterable[str], cure: str = "") -> None:
-        self.name, self.values = name, list(values)
+    `also` lists other names of the address that go with it.
+    """
+
+    def __init__(self, what: str, name: str, values: Iterable[str], cure: str = "", also: Iterable[str] = ()) -> None:
+        self.name, self.values, self.also = name, list(values), list(also)
         quoted = ", ".join(f"“{value}”" for value in self.values)
         cure = cure or "There is none of that name here. It may have been removed or renamed."
         super().__init__(f"This link asks for {what} {quoted}. {cure}")

@@ -53,7 +53,9 @@ def _show_missing(missing: address.Missing) -> None:
     rest = [value for value in address.get_all(missing.name) if value not in missing.values]
     with st.container(key="missing"):
         st.warning(plain(missing), icon=":material/link_off:")
-        st.button("Go on without it", on_click=address.change, args=[{missing.name: rest}])
+        st.button(
+            "Go on without it", on_click=address.change, args=[dict.fromkeys(missing.also) | {missing.name: rest}]
+        )
 
 
 def _start_scripts(name: str) -> st.delta_generator.DeltaGenerator:

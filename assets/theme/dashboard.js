@@ -4,7 +4,7 @@
 document.addEventListener(
   "click",
   (event) => {
-    if (event.detail > 1 && event.target.closest('[class*="st-key-action-"], [data-testid="stPageLink"]')) {
+    if (event.detail > 1 && event.target.closest('[class*="st-key-single-click-"], [data-testid="stPageLink"]')) {
       event.preventDefault();
       event.stopPropagation();
     }

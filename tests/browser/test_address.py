@@ -47,6 +47,7 @@ def stored_caption(number):
     return says(f"caption number {number} ")
 
 
+OPEN_TAB = "[role=tab][aria-selected=true]"
 # Each step, and what shows that the page is in the state after it.
 TOUR = [
     (go("Browse"), first_card("horse-woman-0")),
@@ -59,6 +60,9 @@ TOUR = [
     (press("Next"), stored_caption(14), holds("Picture", "horse-man-2")),
     (go("Confounders"), says("removing an object needs one"), holds("Picture", "horse-man-2")),
     (press("Next"), holds("Picture", "horse-man-3")),
+    (click("Whole dataset"), says("This dataset has no pictures, and erasing objects needs them")),
+    (go("Data"), says("Add a dataset", OPEN_TAB)),
+    (press("Add results", "tab"), says("Add results", OPEN_TAB)),
     (go("Bias"), says("Gender accuracy")),
     (click("Mistakes by word"), says("Kind of word")),
     (go("Co-occurrence"), says("Objects against")),
@@ -69,7 +73,7 @@ TOUR = [
     (press("action, 90%, seed 0"), says("Seed 0.")),
     (click("With it"), says("With it", "[data-testid=stMain] [aria-checked=true]:has-text('With')")),
     (go("Overview"), says("Strongest findings"), holds("Split", "test")),
-    (press("How this was made", "tab"), says("How this was made", "[role=tab][aria-selected=true]")),
+    (press("How this was made", "tab"), says("How this was made", OPEN_TAB)),
 ]
 
 

@@ -204,7 +204,7 @@ def test_a_number_that_is_out_of_range_or_missing_makes_no_study(page, server, s
         field = page.get_by_role("spinbutton", name=label)
         field.fill(bad)
         press(page, "Create the study")
-        sees(page, f"Give a number from {limits}")
+        sees(page, f"Give a whole number from {limits}")
         sees(page, "No study was made")
         field.fill(good)
         field.press("Enter")

@@ -1,6 +1,7 @@
 """Compare and Confounders, with the real backbones and the bundled models."""
 
 import re
+from contextlib import contextmanager
 
 from PIL import Image
 from playwright.sync_api import expect
@@ -21,11 +22,22 @@ def settled(page):
     return page
 
 
+@contextmanager
+def second_visitor(browser, page):
+    """Open the page's link in a browser that shares nothing with it."""
+    with browser.new_context() as context:
+        other = context.new_page()
+        other.goto(page.url)
+        yield other
+
+
 def cache_writes(workspace):
     return {path: path.stat().st_mtime_ns for path in workspace.root.glob("features/**/*.safetensors")}
 
 
-def test_an_upload_gets_every_models_caption_and_a_word_shows_its_regions(page, server, backbones, workspace, tmp_path):
+def test_an_upload_gets_every_models_caption_and_a_word_shows_its_regions(
+    page, browser, server, backbones, workspace, tmp_path
+):
     Image.open(PHOTOS["motorcycle_left"]).save(tmp_path / "**bike**.jpg")
     (tmp_path / "empty.jpg").touch()
     page.goto(f"{server.url}/compare?picture=chelsea")
@@ -50,12 +62,16 @@ def test_an_upload_gets_every_models_caption_and_a_word_shows_its_regions(page, 
     expect(page.locator(".caption-words", has_text="motorcycle")).to_have_count(len(MODELS))
     expect(word).to_have_attribute("aria-pressed", "true")
     expect(page.locator(".st-key-explanation-aoa-dic .annotation").first).to_have_text(re.compile(r"[+-]\d+\.\d\d"))
+    with second_visitor(browser, page) as other:
+        expect(other.locator(".st-key-caption-ud .caption-words button").last).to_have_attribute("aria-pressed", "true")
     settled(page).go_back()
     settled(page).go_back()
     expect(word).to_have_attribute("aria-pressed", "false")
 
 
-def test_clicking_an_object_erases_it_and_any_number_of_objects_gives_a_page(page, server, backbones, tmp_path):
+def test_clicking_an_object_erases_it_and_any_number_of_objects_gives_a_page(
+    page, browser, server, backbones, tmp_path
+):
     page.goto(f"{server.url}/confounders?picture=chelsea")
     expect(page.locator(".outcome.before", has_text="cat")).to_have_count(len(MODELS))
     if not page.get_by_text("Without cat").count():
@@ -76,6 +92,9 @@ def test_clicking_an_object_erases_it_and_any_number_of_objects_gives_a_page(pag
     page.reload()
     expect(page.get_by_text("Without cat")).to_be_visible()
     expect(page.get_by_text("regions dropped")).to_be_visible()
+    with second_visitor(browser, page) as other:
+        expect(other.get_by_text("Without cat")).to_be_visible()
+        expect(other.get_by_text("regions dropped")).to_be_visible()
 
     Image.new("RGB", (300, 200), "skyblue").save(tmp_path / "sky.png")
     settled(page).locator("input[type=file]").set_input_files(tmp_path / "sky.png")

@@ -11,6 +11,7 @@ from analysis.studies.store import Store
 from analysis.studies.study import Study
 from analysis.studies.summary import design_summary, progress_summary
 from app.dashboard import address
+from app.dashboard.actions import single_click
 from app.dashboard.session import Session
 from app.dashboard.widgets.choices import UNLABELLED, choose_one, switched_on
 from app.dashboard.widgets.jobs import watch
@@ -21,7 +22,7 @@ from app.dashboard.widgets.study_choice import (
     choose_deleted,
     choose_study,
     linked_study,
-    show_missing,
+    missing_study,
 )
 from app.dashboard.widgets.study_form import open_awaited, study_form
 from app.dashboard.widgets.study_items import show_items
@@ -47,7 +48,7 @@ def render(session: Session) -> None:
     if making:
         study_form(session)
     elif study is None:
-        show_missing()
+        raise missing_study()
     elif study.deleted:
         show_deleted(store, study)
     else:
@@ -68,8 +69,8 @@ def _title_row(studies: Sequence[Study], deleted: Sequence[Study], study: Study 
 
 
 def _step_button(label: str, icon: str, choices: address.Choices) -> None:
-    """These buttons take each other's place. With an action's key, the browser drops a double click's second half."""
-    st.button(label, icon=f":material/{icon}:", key=f"action-{icon}", on_click=address.change, args=[choices])
+    """Draw a button that changes the address. Another takes its place, and a double click must not press that too."""
+    st.button(label, icon=f":material/{icon}:", key=single_click(icon), on_click=address.change, args=[choices])
 
 
 def _show_study(session: Session, store: Store, study: Study) -> None:

@@ -11,6 +11,7 @@ import streamlit as st
 
 from app.dashboard import address
 from app.dashboard.address import PAGE_NUMBER, Missing
+from app.dashboard.widgets.number_field import is_within, typed_number
 from app.dashboard.widgets.text import plain
 
 UNLABELLED: dict[str, Any] = {"label_visibility": "collapsed"}
@@ -138,9 +139,8 @@ def choose_text(label: str, name: str, **style: Any) -> str:
 def choose_number(label: str, name: str, low: int, high: int, usual: int, step: int = 1, **style: Any) -> int:
     """A whole number that is typed. One out of range stays in the field, and stops the page with a message."""
     typed = _number(label, name, usual)
-    widget = mirror(name, typed, lambda number: None if number == usual else f"{number:.15g}")
-    # Given limits or whole numbers, Streamlit's field would go on handing over its last good value.
-    st.number_input(label, value=typed, step=float(step), format="%.15g", **widget, **style)
+    widget = mirror(name, typed, lambda number: None if number in (usual, None) else f"{number:.15g}")
+    typed_number(label, typed, step, **widget, **style)
     return _in_range(label, name, typed, low, high)
 
 
@@ -174,7 +174,7 @@ def _number(label: str, name: str, usual: int) -> float:
 
 
 def _in_range(label: str, name: str, number: float, low: int, high: int) -> int:
-    if not (low <= number <= high and number.is_integer()):
+    if not is_within(number, low, high):
         cure = f"{label} takes a whole number from {low:,} to {high:,}."
         raise Missing(label.lower(), name, address.get_all(name), cure)
     return int(number)

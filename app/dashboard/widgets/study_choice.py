@@ -45,11 +45,10 @@ def linked_study(studies: Sequence[Study], deleted: Sequence[Study]) -> Study | 
     return found[0]
 
 
-def show_missing() -> None:
-    asked = f"the study “{name}”" if (name := address.get(NAME)) else "a study"
-    with st.container(key="missing"):
-        st.warning(plain(f"This link asks for {asked}. It is not here, or no longer."), icon=":material/link_off:")
-        st.button("Go on without it", on_click=address.change, args=[link_choices(None)])
+def missing_study() -> address.Missing:
+    """Make the error for a link whose study is not there."""
+    what, name = ("the study", NAME) if address.get(NAME) else ("the study number", NUMBER)
+    return address.Missing(what, name, address.get_all(name), "It is not here, or no longer.", link_choices(None))
 
 
 def choose_study(studies: Sequence[Study], shown: Study | None) -> None:

@@ -199,3 +199,13 @@ def test_paragraphs_come_with_a_note_on_their_low_scores():
     rows = [("a dog", ["a dog", "one dog"], [])] * 5
     notes = audit_of(rows, {"wordy": dict.fromkeys(captions_of(rows), "here we see a dog")}).report().notes
     assert [note.split(".")[0] for note in notes] == ["wordy writes 5 words a caption, and the references 2"]
+
+
+def test_a_caption_with_both_genders_is_found_and_counted_only_on_request():
+    audit = audit_of([("a man and a woman", ["a man"], []), ("a man", ["a man"], [])])
+    assert audit.images(family="gender", mixed="no") == audit.images(family="gender") == ["1"]
+    assert audit.search(model="model", family="gender", mixed="yes").summary == "3 uses in 2 images"
+    with pytest.raises(CapLensError, match="'yes' or 'no'"):
+        audit.images(mixed="maybe")
+    with pytest.raises(TypeError, match=r"images\(\) got an unexpected keyword argument 'gendre'"):
+        audit.images(gendre="male")
