@@ -4,7 +4,7 @@ const base = location.pathname;
 const $ = (id) => document.getElementById(id);
 const CHOICES = [[1, 2], [2, 1], [1, 1]]; // The ranks that the keys 1, 2 and 3 stand for.
 const OFFLINE = "The server did not answer. Your earlier answers are safe. Check your connection and try again.";
-const OVERTAKEN = "This item was answered in another tab or on another device. That answer is kept, and shown here.";
+const LONG_CAPTION = 80; // With more letters than this, a caption takes the whole width and its ranks go below.
 const PATIENCE_MS = 45_000;
 const SLOW_MS = 300; // A shorter wait shows no message, which would only flicker.
 const NEWER_ANSWER = 412;
@@ -54,7 +54,7 @@ async function step(waiting, work) {
   const timer = setTimeout(wait, SLOW_MS, waiting);
   try {
     await work();
-    complain(overtaken ? OVERTAKEN : "");
+    complain("");
   } catch (error) {
     complain(error.message);
   }
@@ -71,7 +71,6 @@ function wait(message) {
 function complain(message) {
   $("problem").textContent = message;
   $("problem").hidden = !message;
-  $("unsaved").hidden = !overtaken || screen !== "item";
 }
 
 function show(name) {
@@ -116,6 +115,8 @@ async function open(wanted) {
   $("back").disabled = wanted === 0;
   show(wanted < study.total ? "item" : "done");
   $("question").focus({ preventScroll: true });
+  $("overtaken").hidden = !overtaken;
+  if (overtaken) reveal($("answer"));
 }
 
 function element(tag, properties, ...children) {
@@ -155,6 +156,7 @@ function draw(image) {
     return element("div", { className: item.options.length > 1 ? "option" : "option only" }, ...content);
   });
   $("stage").className = study.task;
+  $("stage").classList.toggle("long", item.options.some((option) => option.text?.length > LONG_CAPTION));
   $("question").textContent = item.options.length > 1 ? item.question : "Nothing to choose here";
   $("picture").replaceChildren(...(regions ? [] : [frame(image, item.boxes)]));
   $("options").replaceChildren(...rows);
@@ -176,7 +178,7 @@ function bringBack() {
   const comment = theirs.includes(mine) ? theirs : mine.includes(theirs) ? mine : `${theirs}\n${mine}`;
   enter({ ranks: overtaken.ranks, comment: comment.slice(0, $("comment").maxLength) });
   overtaken = null;
-  complain("");
+  $("overtaken").hidden = true;
 }
 
 function hint() {
@@ -207,15 +209,17 @@ function mark() {
 // The footer lies over the foot of the page, so an option must come to rest above it.
 function reveal(node) {
   const footer = document.querySelector("footer").offsetHeight;
-  node.style.scrollMargin = `8px 0 ${footer + 8}px`;
+  node.style.scrollMarginBottom = `${footer + 20}px`;
   node.scrollIntoView({ block: "nearest" });
 }
 
 function revealMissing() {
   if (choosing()) return reveal($("options"));
   move(ranks.indexOf(null));
-  $("options").children[cursor].classList.add("wanted");
-  followMark();
+  const option = $("options").children[cursor];
+  option.classList.add("wanted");
+  reveal(option);
+  reveal(option.querySelector(".ranks")); // A paragraph may not fit, and it is the ranks that are wanted.
 }
 
 function followMark() {

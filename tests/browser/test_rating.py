@@ -229,6 +229,28 @@ def test_a_phone_leads_to_the_option_that_is_still_unranked(phone, server, store
     at(phone, "Finished")
 
 
+def test_a_phone_gives_a_paragraph_its_width_and_keeps_the_picture_in_view(phone, server, store):
+    captions = {f"model-{number}": f"{'a long caption ' * 40}{number}" for number in range(3)}
+    study = create(store, [rank_item("1", captions)], models=tuple(captions), name="paragraphs")
+    begin(phone, server, store.invite(study, ["Ann"])[0])
+    for option in phone.locator(".option").all():
+        phone.locator("#missing").tap()
+        assert option.locator("> span").bounding_box()["width"] > 0.9 * option.bounding_box()["width"]
+        assert in_view(phone, option.locator(".ranks")) and in_view(phone, phone.locator("#picture"))
+        option.get_by_role("button", name="Rank 1").tap()
+
+
+def test_the_notice_of_a_newer_answer_leaves_that_answer_in_view(page, phone, server, store):
+    [rater] = store.invite(rank_study(store, 2, name="notice"), ["Ann"])
+    for tab in page, phone:
+        begin(tab, server, rater)
+    page.keyboard.type("123\n")
+    at(page, "2 of 2")
+    phone.keyboard.type("321\n")
+    expect(phone.get_by_role("alert")).to_contain_text("answered in another tab")
+    assert all(in_view(phone, part) for part in [phone.get_by_role("alert"), *pressed(phone).all()[:2]])
+
+
 def test_regions_are_drawn_where_they_are_and_the_choice_reaches_their_model(phone, server, store):
     study = regions_study(store, name="regions")
     begin(phone, server, store.invite(study, ["Ann"])[0])
