@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from urllib.parse import quote, urlencode
+from urllib.parse import parse_qs, quote, urlencode
 
 from itsdangerous import Signer, TimestampSigner
 from starlette.applications import Starlette
@@ -94,7 +94,8 @@ class Guard:
         """Take the secret from the printed link, or from the form, which posts it to keep it out of a proxy's log."""
         async with request.form(max_files=0) as form:
             given = str(form.get("secret", request.query_params.get("secret", ""))).strip()
-        if not secrets.compare_digest(given.encode(), self.secret.encode()):
+        in_pasted_link = parse_qs(given.partition("?")[2]).get("secret", [""])[0]
+        if not any(secrets.compare_digest(text.encode(), self.secret.encode()) for text in (given, in_pasted_link)):
             complaint = "" if self.cookie.held_by(request) else "#wrong"
             return RedirectResponse(_asked_for(request) + complaint, 303, HEADERS)
         response = RedirectResponse(_asked_for(request), 303, HEADERS)

@@ -1,5 +1,6 @@
 import time
 from unittest.mock import Mock
+from urllib.parse import urlencode
 
 import pytest
 from websockets.exceptions import InvalidStatus
@@ -91,6 +92,14 @@ def test_signing_in_leads_to_the_page_that_was_asked_for(server, asked, page):
     assert (wrong.headers["Location"], wrong.headers["Set-Cookie"]) == (f"{page or asked}#wrong", None)
     assert right.headers["Location"] == (page or asked) and right.headers["Set-Cookie"]
     assert send(server, f"/bias?secret={printed_secret(server)}&a=1").headers["Location"] == "/bias?a=1"
+
+
+def test_the_form_takes_the_whole_printed_link(server):
+    def paste(secret):
+        return send(server, "/", "POST", urlencode({"secret": f"{server.url}/?secret={secret}"}), FORM)
+
+    assert paste(printed_secret(server)).headers["Set-Cookie"]
+    assert not any(paste(wrong).headers["Set-Cookie"] for wrong in ("", "a", printed_secret(server)[:-1]))
 
 
 def test_websockets_and_uploads_need_the_secret(server, ann):
