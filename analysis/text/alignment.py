@@ -1,26 +1,29 @@
 """Which word of one caption answers to a word of another."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from analysis.text.mentions import find_mentions
 
 
-def counterpart(words: Sequence[str], position: int, other: Sequence[str]) -> int:
-    """The place in `other` of the same word, else of a synonym, else of a word of its kind, else the nearest place.
+def counterpart(words: Sequence[str], position: int, other: Sequence[str], function_words: Collection[str] = ()) -> int:
+    """The place in `other` of the same word, else of a synonym, a word of its kind, or the nearest content word.
 
     >>> counterpart("a young man on a bike".split(), 2, "there is a bike and a woman".split())
     6
+    >>> counterpart("a man in the ocean".split(), 4, "a man surfing on a wave".split(), {"a", "on"})
+    5
     """
     meanings = word_meanings(words)[position]
     families = {family for family, _ in meanings}
     others = word_meanings(other)
 
-    def likeness(place: int) -> tuple[bool, int, int, int]:
+    def likeness(place: int) -> tuple[bool, int, int, bool, int]:
         kinds = {family for family, _ in others[place]}
         return (
             other[place] == words[position],
             len(meanings & others[place]),
             len(families & kinds),
+            other[place] not in function_words,
             -abs(place - position),
         )
 

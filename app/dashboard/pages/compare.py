@@ -19,12 +19,12 @@ def render(session: Session) -> None:
     chosen = choose_picture(session)
     overview = st.container()  # Filled last, so that the chosen picture does not wait for the other uploads.
     described = inference.describe_picture(session, chosen.picture) if chosen.picture else {}
-    positions = show_captions(session, chosen, described)
+    focus = show_captions(session, chosen, described)
     with st.container():  # An upload has neither, and what follows must keep its place or it is drawn twice.
         show_stored_captions(session, chosen, described)
         show_references(session, chosen)
     if chosen.picture and described:
-        show_explanations(session, chosen.picture, described, positions)
+        show_explanations(session, chosen.picture, described, focus)
     elif chosen.picture:
         st.image(chosen.picture.image, width=480, alt="The chosen picture")
     else:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from html import escape
 from typing import TYPE_CHECKING
@@ -21,6 +22,7 @@ from app.dashboard.widgets.marks import LEGEND, marked_caption
 from app.dashboard.widgets.picture_choice import Chosen, select_picture, uploads
 from app.dashboard.widgets.text import model_label
 from app.workspace.uploads import open_upload
+from dic_models.captioning.vocabulary import FUNCTION_WORDS
 
 if TYPE_CHECKING:
     from dic_models.captioning.captioner import Description
@@ -29,6 +31,14 @@ Described = Mapping[str, "Description"]
 ROW_PIXELS = 930  # What the pictures of one row share on a laptop.
 UPLOADS_SHOWN = 12
 FOCUS = "focus"  # The clicked word, in the address: its model, a colon, and its place in the caption from 1.
+
+
+@dataclass(frozen=True)
+class Focus:
+    """The clicked word, and the place of its counterpart in each model's caption."""
+
+    word: str
+    positions: Mapping[str, int]
 
 
 def per_row(models: int) -> int:
@@ -49,9 +59,9 @@ def model_columns(models: Sequence[str]) -> Iterator[str]:
                 yield model
 
 
-def show_captions(session: Session, chosen: Chosen, described: Described) -> dict[str, int]:
-    """Returns the position of the word in focus in each described caption."""
-    positions = _focus(chosen, described)
+def show_captions(session: Session, chosen: Chosen, described: Described) -> Focus:
+    """Draw each described caption as words to click, and return the word in focus."""
+    focus = _focus(chosen, described)
     for model in model_columns(list(described)):
         assert chosen.picture is not None
         with st.container(gap=None, key=f"caption-{model}"):
@@ -62,13 +72,13 @@ def show_captions(session: Session, chosen: Chosen, described: Described) -> dic
             st.html(model_label(model, session.styles[model]) + note)
             words = _words(session, chosen, described[model])
             remember = partial(_remember_focus, model)
-            show_caption_words(words, positions[model], session.styles[model].colour, f"words-{model}", remember)
+            show_caption_words(words, focus.positions[model], session.styles[model].colour, f"words-{model}", remember)
     if described:
         marks = (
             "; ✕ marks a hallucinated object or wrong gender, ? a word the references lack" if chosen.image_id else ""
         )
         st.caption(f"Click a word to see where the models looked. Bars show each word's probability{marks}.")
-    return positions
+    return focus
 
 
 def show_stored_captions(session: Session, chosen: Chosen, described: Described) -> None:
@@ -92,18 +102,22 @@ def show_references(session: Session, chosen: Chosen) -> None:
         st.html(f'<b>{title}</b><ul class="references">{items}</ul>')
 
 
-def show_explanations(session: Session, picture: Picture, described: Described, positions: Mapping[str, int]) -> None:
+def show_explanations(session: Session, picture: Picture, described: Described, focus: Focus) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         view = choose_one("View", READINGS, "explanation", **UNLABELLED)
         st.caption(READINGS[view])
     if not next(iter(described.values())).regions.objects:
         st.info("No object was detected, so the whole picture is the only region.")
     width = ROW_PIXELS // per_row(len(described))
+    lacking = [model for model, description in described.items() if focus.word not in description.words]
     for model in model_columns(list(described)):
-        captioner, description, position = inference.captioner(session, model), described[model], positions[model]
+        captioner, description, position = inference.captioner(session, model), described[model], focus.positions[model]
         word = (
             f"“{escape(description.words[position])}” <small>{description.probabilities[position]:.0%} likely</small>"
         )
+        if lacking:  # Every heading gets the second line, so that the pictures stay level.
+            remark = f"It did not write “{escape(focus.word)}”." if model in lacking else "&nbsp;"
+            word += f"<br><small>{remark}</small>"
         with st.container(gap="xsmall", key=f"explanation-{model}"):
             st.html(f"{model_label(model, session.styles[model])} on {word}")
             show_regions(captioner, description, position, view, picture, session.styles[model].colour, width)
@@ -134,10 +148,10 @@ def _remember_focus(model: str, position: int) -> None:
     address.change({FOCUS: f"{model}:{position + 1}"})
 
 
-def _focus(chosen: Chosen, described: Described) -> dict[str, int]:
+def _focus(chosen: Chosen, described: Described) -> Focus:
     """The clicked word, or at first the first word that names something, and its counterpart in each caption."""
     if not described or chosen.picture is None:
-        return {}
+        return Focus("", {})
     if clicked := address.get(FOCUS):
         words = {f"{name}:{at + 1}": (name, at) for name, said in described.items() for at in range(len(said.words))}
         if clicked not in words:
@@ -147,7 +161,9 @@ def _focus(chosen: Chosen, described: Described) -> dict[str, int]:
         model = next(iter(described))
         meanings = word_meanings(described[model].words)
         position = next((place for place, meaning in enumerate(meanings) if "object" in dict(meaning)), 0)
-    return {name: counterpart(described[model].words, position, other.words) for name, other in described.items()}
+    caption = described[model].words
+    positions = {name: counterpart(caption, position, other.words, FUNCTION_WORDS) for name, other in described.items()}
+    return Focus(caption[position], positions)
 
 
 def _marks(session: Session, chosen: Chosen, caption: str) -> list[Mark]:
