@@ -18,13 +18,17 @@ MISTAKES = {
 
 @dataclass(frozen=True)
 class Mark:
-    """`caption[start:end]` counts as `lemma`. `kind` is one of `MISTAKES`, or "" for a word that is no mistake."""
+    """`caption[start:end]` counts as `lemma`. `kind` is one of `MISTAKES`, or "" for a word that is no mistake.
+
+    A word such as "man" counts in two families. `lemmas` has every lemma that it counts as.
+    """
 
     start: int
     end: int
     family: str
     lemma: str
     kind: str
+    lemmas: tuple[str, ...] = ()
 
 
 def mark(mentions: list[Mention], truth: Truth, image: int, lists: WordLists) -> list[Mark]:
@@ -40,5 +44,7 @@ def mark(mentions: list[Mention], truth: Truth, image: int, lists: WordLists) ->
         family, lemma = mention.family, mention.lemma
         wrong = checked[family] and not truth.backed[image, lists.terms.index((family, lemma))]
         if wrong or mention.start not in marks or not marks[mention.start].kind:
-            marks[mention.start] = Mark(mention.start, mention.end, family, lemma, MISTAKES[family] if wrong else "")
+            kind = MISTAKES[family] if wrong else ""
+            lemmas = tuple(other.lemma for other in mentions if other.start == mention.start)
+            marks[mention.start] = Mark(mention.start, mention.end, family, lemma, kind, lemmas)
     return list(marks.values())

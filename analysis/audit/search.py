@@ -1,7 +1,7 @@
 """The images behind a number."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ import pandas as pd
 from analysis.audit.ledger import Ledger
 from analysis.audit.report import REFERENCES
 from analysis.errors import CapLensError
+from analysis.metrics.catalogue import METRICS
 from analysis.metrics.counts import Counts
 from analysis.metrics.quality import ORDERS, bleu
 from analysis.metrics.truth import GENDER_NAMES, NEUTRAL, Truth
@@ -46,12 +47,14 @@ class Found:
 
     count, unit: how many references passed, or how many uses of the words one model made. Otherwise, the images.
     references: the references that passed, by image id, if it was references that were searched for words.
+    merits: if one model had to beat another, how good each one's captions are, by model and then by image id.
     """
 
     image_ids: list[str]
     count: int
     unit: str
     references: "pd.Series[str]"
+    merits: Mapping[str, "pd.Series[float]"] = field(default_factory=dict)
 
     @property
     def summary(self) -> str:
@@ -69,7 +72,33 @@ def search(ledger: Ledger, sources: Sequence[str], models: Sequence[str], filter
     if filters.disagreement:
         among = among & _disagree(ledger, models, _columns(ledger.lists, filters.disagreement))
     rows = {source: _rows_passing(ledger, source, filters, among) for source in sources}
-    return _with_count(ledger, rows, filters, ledger.image_ids[_ordered_images(ledger, rows, filters)].tolist())
+    found = _with_count(ledger, rows, filters, ledger.image_ids[_ordered_images(ledger, rows, filters)].tolist())
+    if not _is_duel(rows, filters):
+        return found
+    merits = {
+        model: pd.Series(_merit(ledger.counts[model], filters.better, ledger.lists), ledger.image_ids)
+        for model in (*sources, filters.other)
+    }
+    return replace(found, merits=merits)
+
+
+def merit_text(metric: str, merit: float) -> str:
+    """Put one of `Found.merits` into words.
+
+    >>> merit_text("rouge_l", 0.625), merit_text("chair_i", -2), merit_text("gender_error", 0)
+    ('ROUGE-L 62.5', '2 hallucinated objects', '0 gender mistakes')
+    """
+    if metric in ("bleu4", "rouge_l", "cider_d"):
+        return f"{METRICS[metric].label} {METRICS[metric].scale * merit:.1f}"
+    if metric == "chair_s":
+        return "hallucinates" if merit else "does not hallucinate"
+    units = {"object_recall": "recalled object", "chair_i": "hallucinated object"}
+    return counted(abs(round(merit)), units.get(metric, f"{metric.partition('_')[0]} mistake"))
+
+
+def _is_duel(sources: Collection[str], filters: Filters) -> bool:
+    """Tell whether one model's captions must beat another's."""
+    return bool(filters.better) and len(sources) == 1 and REFERENCES not in sources
 
 
 def _rows_passing(ledger: Ledger, source: str, filters: Filters, among: np.ndarray) -> np.ndarray:
@@ -90,7 +119,7 @@ def _ordered_images(ledger: Ledger, passing: Mapping[str, np.ndarray], filters: 
             columns = _columns(ledger.lists, filters.family, filters.word)
             faulty[image] |= ledger.counts[source].wrong[image][:, columns].any(axis=1)
     order = np.concatenate([np.flatnonzero(found & faulty), np.flatnonzero(found & ~faulty)])
-    if filters.better and len(passing) == 1 and REFERENCES not in passing:
+    if _is_duel(passing, filters):
         lead = _lead(ledger, ledger.counts[next(iter(passing))], filters)
         return order[np.argsort(-lead[order], kind="stable")]
     return order

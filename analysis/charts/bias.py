@@ -75,13 +75,16 @@ def accuracy_chart(
     points = points.drop(columns="coverage") if family == "gender" else points
     title = f"{family.capitalize()} accuracy (%)"
     behind = partial(evidence.of_accuracy, points, family)
+    explain = partial(evidence.explain_accuracy, points, family)
     if as_bars or not MIN_SPOKES <= len(concepts) <= MAX_SPOKES:
         spec = bars(points, "concept", concepts, styles, "Accuracy (%)", 100, [share])
         reading = f"{ACCURACY[family]} Lines are 95% intervals."
-        return Chart(title, reading, points, view.provenance, spec, evidence=behind)
+        return Chart(title, reading, points, view.provenance, spec, evidence=behind, explain=explain)
     reading = f"{ACCURACY[family]} Further out is better{'; pale strokes are 95% intervals' * intervals}."
     spec = radar(points, concepts, styles, intervals, [share])
-    return Chart(title, reading, points, view.provenance, spec, print_height=PRINT_HEIGHT, evidence=behind)
+    return Chart(
+        title, reading, points, view.provenance, spec, print_height=PRINT_HEIGHT, evidence=behind, explain=explain
+    )
 
 
 def gender_error_charts(view: View, choice: Choice) -> dict[str, Chart]:

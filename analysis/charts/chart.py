@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 import altair as alt
 import pandas as pd
 
+from analysis.audit.audit import Audit
 from analysis.charts.evidence import Evidence, Mark
 from analysis.charts.palette import Style
 from analysis.metrics.catalogue import TOO_FEW
@@ -55,12 +56,14 @@ class Chart(Exhibit):
     """Leave the width of `spec` unset: it fills its place on a page, and one column in print (two if `wide`).
 
     `evidence` takes the `pick` fields of a clicked mark, and gives the searches that find what the mark counts.
+    `explain` says how the mark's value is made, where that is not one search's share of another.
     """
 
     spec: alt.TopLevelMixin
     wide: bool = False
     print_height: int | None = None
     evidence: Callable[[Mark], Evidence] | None = None
+    explain: Callable[[Audit, Mark], str] | None = None
 
     def vega_lite(self, legend_room: str = "width + 40") -> dict[str, Any]:
         """`legend_room` is a Vega expression for the pixels that a row of the models' legend may fill."""

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.audit.audit import Audit
 from analysis.audit.report import REFERENCES
 
 Mark = Mapping[str, Any]  # The fields of a chart's data that a click returns.
@@ -22,6 +23,27 @@ def of_accuracy(points: pd.DataFrame, family: str, mark: Mark) -> Evidence:
     if family != "gender" and (words := "".join(point["words"])):
         filters["word"] = words
     return _mistakes(filters, family)
+
+
+def explain_accuracy(points: pd.DataFrame, family: str, audit: Audit, mark: Mark) -> str:
+    """Give a point's value and the shares that it is the mean of, since the two parts' counts do not make it."""
+    point = points[(points["model"] == mark["model"]) & (points["concept"] == mark["concept"])]
+    if point["value"].isna().all():
+        return "There are too few images for a value."
+    wrong, every = of_accuracy(points, family, mark).values()
+    if family == "gender":
+        groups = {"women": {"gender": "female"}, "men": {"gender": "male"}}
+    else:
+        groups = {f"“{word}”": {"word": word} for word in every["word"].split(", ")}
+    shares = []
+    for name, group in groups.items():
+        uses, mistakes = (len(audit.images(**part | group)) for part in (every, wrong))
+        shares.append(f"{name} {uses - mistakes:,} of {uses:,} ({1 - mistakes / uses:.1%})")
+    value = f"{point['value'].iloc[0]:.1f}%"
+    if len(shares) == 1:
+        return f"{value} is the share of right captions for the one word that is used often enough: {shares[0]}."
+    over = "the two genders" if family == "gender" else f"{len(shares)} words"
+    return f"{value} is the mean, over {over}, of the share of right captions: {', '.join(shares)}."
 
 
 def of_gender_error(gender: str, mark: Mark) -> Evidence:

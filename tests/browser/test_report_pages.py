@@ -34,10 +34,12 @@ def test_from_a_point_and_a_cell_to_the_pictures_and_the_files(server, page, wor
     Image.new("RGB", (64, 48), "teal").save(tmp_path / "picture.png")
     add_planted(workspace, tmp_path / "picture.png")
     page.goto(f"{server.url}/bias?dataset=planted&models=biased")
-    drawer = page.get_by_role("dialog").filter(has_text="The pictures behind it")
+    drawer = page.get_by_role("dialog").filter(has_text="Open in Browse")
 
     for _ in range(2):  # The same point answers a second click.
         mark(page, "gender-accuracy", "concept: horse").click()
+        expect(drawer).to_contain_text("Gender accuracy · biased · horse")
+        expect(drawer).to_contain_text("women 0 of 12")
         expect(drawer.get_by_role("img", name="Picture horse-woman")).to_have_count(12)
         expect(drawer.locator(".caplens-card mark.wrong-gender")).to_have_text(["man"] * 12)
         page.keyboard.press("Escape")
@@ -49,10 +51,10 @@ def test_from_a_point_and_a_cell_to_the_pictures_and_the_files(server, page, wor
     menu = page.locator(".st-key-heatmap").get_by_role("button", name="Download")
     assert ">kite<" in download(page, menu, "SVG", tmp_path).read_text("utf-8")
     mark(page, "heatmap", "object: kite", "word: hold").click()
-    expect(drawer).to_contain_text("48 references of 24 images where a reference names “kite” and uses “hold”")
+    expect(drawer).to_contain_text("24 images where a reference names “kite” and uses “hold”. In all, 48 references")
     drawer.get_by_role("link", name="Open in Browse").click()
     expect(page).to_have_url(re.compile("/browse.*named=kite"))
-    expect(page.get_by_text("48 references of 24 images of planted")).to_be_visible()
+    expect(page.get_by_text("24 images of planted")).to_contain_text("48 references")
     expect(drawer).to_be_hidden()
 
     page.get_by_role("link", name="Open in Compare").nth(1).click()
@@ -81,12 +83,25 @@ def test_from_a_point_and_a_cell_to_the_pictures_and_the_files(server, page, wor
     assert "Traceback" not in server.log.read_text()
 
 
+def test_the_last_tick_has_room_and_a_drawer_keeps_its_title(server, page, workspace):
+    add_planted(workspace)
+    page.goto(f"{server.url}/bias?dataset=planted&view=Gender+error")
+    chart = page.locator(".st-key-male-error svg.marks")
+    tick, frame = chart.get_by_text("100", exact=True).bounding_box(), chart.bounding_box()
+    assert tick["x"] + tick["width"] <= frame["x"] + frame["width"] - 3
+    mark(page, "female-error", "concept: horse", "model: biased").click()
+    drawer = page.get_by_role("dialog")
+    drawer.get_by_text("All (").click()
+    expect(drawer).not_to_contain_text("has the wrong gender")
+    expect(drawer).to_contain_text("Gender error where references say female · biased · horse")
+
+
 def test_a_cell_of_the_estimates_opens_in_browse_with_its_uncaptioned_images(server, page, workspace):
     add_planted(workspace)
     workspace.put_results("planted", "few", planted()[1]["biased"][:30], "few.json")
     page.goto(f"{server.url}/cooccurrence?dataset=planted&models=few&plot=P(Y|do(X))")
     mark(page, "do-heatmap", "object: kite", "word: hold").click()
-    drawer = page.get_by_role("dialog").filter(has_text="The pictures behind it")
+    drawer = page.get_by_role("dialog").filter(has_text="Open in Browse")
     expect(drawer).to_contain_text("24 images with “kite”")
     drawer.get_by_role("link", name="Open in Browse").click()
     expect(page.get_by_text("24 images of planted with “kite”")).to_be_visible()

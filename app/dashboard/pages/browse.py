@@ -19,6 +19,7 @@ from app.dashboard.widgets.filters import (
     describe_in,
     filter_choices,
     has_uncaptioned,
+    summarise,
 )
 from app.dashboard.widgets.gallery import show_gallery
 from app.dashboard.widgets.settings import choose_split, settings_menu
@@ -38,8 +39,10 @@ def render(session: Session) -> None:
     else:
         show_notice(session, "", True, split)
     warn_of_changes(session)
-    for note in missing_notes(session.workspace, session.dataset_key):
-        st.warning(plain(note), icon=":material/warning:")
+    for note in missing_notes(session.workspace, session.dataset_key, cure=""):
+        with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+            st.warning(plain(note), icon=":material/warning:")
+            show_link("data", "Find them on Data", icon=":material/drive_file_move:")
     filtering = st.container()
     bar = st.container(horizontal=True, vertical_alignment="center")
     summary = bar.empty()
@@ -55,7 +58,7 @@ def render(session: Session) -> None:
     with bar:
         uncaptioned = len(audit.dataset) - len(audit.image_ids)
         rest = f" :gray[(leaving out {uncaptioned:,} that no chosen model captioned)]" if uncaptioned else ""
-        summary.markdown(f"**{found.summary}** {plain(description)}{rest}", width="stretch")
+        summary.markdown(summarise(found, description) + rest, width="stretch")
         if filters:
             st.button("Clear the filters", type="tertiary", on_click=address.change, args=[filter_choices({})])
         if image_ids and len(audit.models) > 1 and audit.dataset.pictured:

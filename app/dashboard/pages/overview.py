@@ -92,7 +92,8 @@ def _finding(source: Source, finding: dict[str, Any], number: int) -> None:
         elif st.button("Table", f"table-{identity}", type="tertiary", icon=":material/table:"):
             _against_others(source.view, finding["model"])
         if source.audit and st.button("Pictures", f"pictures-{identity}", type="tertiary", icon=":material/image:"):
-            show_evidence(source, of_finding(finding))
+            title = f"{KINDS.get(finding['kind'], 'A')} finding"
+            show_evidence(source, of_finding(finding), title, finding["sentence"])
 
 
 def _chart(view: View, finding: dict[str, Any]) -> tuple[str, Choices]:

@@ -11,7 +11,7 @@ from app.dashboard.audits import current_audit, current_word_lists
 from app.dashboard.inference import working
 from app.dashboard.session import Session
 from app.dashboard.widgets.choices import choose_one, choose_some, choose_word
-from app.dashboard.widgets.evidence import show_evidence
+from app.dashboard.widgets.evidence import show_mark
 from app.dashboard.widgets.exhibits import show_chart, show_table
 from app.dashboard.widgets.source import Source
 from app.dashboard.widgets.text import plain
@@ -28,12 +28,12 @@ def show_associations(session: Session, source: Source) -> None:
     with st.container(horizontal=True):
         objects, words = choose_some("Objects X", all_objects, "x"), choose_some("Words Y", all_words, "y")
     chart = associations_chart(found, family, estimate, objects, words)
-    if (cell := show_chart(chart, "do-heatmap")) and chart.evidence:
+    if cell := show_chart(chart, "do-heatmap"):
         # The estimates cover every image, and a report only those that its models have captioned.
         audit = source.audit if live else None
         if live and (audit is None or len(audit.image_ids) < len(session.dataset)):
             audit = current_audit(replace(session, results={}))
-        show_evidence(Source(source.view, audit), chart.evidence(cell))
+        show_mark(Source(source.view, audit), chart, cell)
     table = spurious_table(found, family)
     if len(table.data):
         show_table(table, "spurious")

@@ -49,8 +49,10 @@ def _dataset(session: Session, entry: DatasetEntry) -> None:
         _results(session, results)
     if entry.results:
         show_link("overview", "See the findings in Overview", icon=":material/dashboard:")
-    else:
+    elif session.dataset.pictured:
         st.caption("No results yet. Add a results file, or caption the pictures.")
+    else:
+        st.caption("No results yet. Add a results file.")
 
 
 def _relocate_form(session: Session) -> None:

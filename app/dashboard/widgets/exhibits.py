@@ -25,6 +25,8 @@ def show_chart(chart: Chart, key: str) -> dict[str, Any] | None:
         _heading(chart, key)
         # Streamlit would draw over 2,000 marks on a canvas, where the text stays black on a dark page.
         spec: dict[str, Any] = chart.vega_lite() | {"usermeta": {"embedOptions": {"renderer": "svg"}}}
+        if "autosize" in spec:  # The chart is fitted to its place, whose edge would clip the last tick's label.
+            spec["padding"] = {"right": 6}
         if not any(parameter["name"] == PICK for parameter in spec.get("params", [])):
             st.vega_lite_chart(spec=spec)
             return None

@@ -7,14 +7,16 @@ import streamlit as st
 
 from analysis.audit.audit import Audit
 from analysis.audit.report import HUMAN, REFERENCES
-from analysis.audit.search import COMPARABLE, as_lemmas
+from analysis.audit.search import COMPARABLE, Found, as_lemmas
 from analysis.metrics.catalogue import METRICS
+from analysis.readers.notes import counted
 from analysis.text.wordlists import FAMILIES
 from app.dashboard import address
 from app.dashboard.audits import current_audit
 from app.dashboard.session import Session
 from app.dashboard.widgets.choices import choose_optional, choose_text
 from app.dashboard.widgets.settings import SPLIT
+from app.dashboard.widgets.text import plain
 
 Filters = Mapping[str, str]
 
@@ -53,6 +55,10 @@ FURTHER = {
     "mixed": "A caption with both genders",
 }
 FILTERS = USUAL | FURTHER
+# What a value is called in the message that it is missing.
+KINDS = dict.fromkeys(["model", "other"], "the model") | dict.fromkeys(["concept", "named", "annotated"], "the object")
+JUDGES = {"gender": "references of one gender", "object": "references or annotations"}
+WORDS_NAMED = 4  # A sentence only counts a longer list.
 COLUMNS = 4
 EVERY_IMAGE = "references-only"  # The name of the switch that leaves the models out.
 BROWSED = "browsed"  # Marks an address of another page that has Browse's filters in it.
@@ -81,10 +87,16 @@ def has_uncaptioned(audit: Audit) -> bool:
 
 def choose_filters(audit: Audit) -> Filters:
     drawn = [*USUAL, *(name for name in FURTHER if address.get(name))]
+    absent = []
     for start in range(0, len(drawn), COLUMNS):
         for name, column in zip(drawn[start:], st.columns(COLUMNS), strict=False):
-            with column:
-                _show_filter(audit, name)
+            try:
+                with column:
+                    _show_filter(audit, name)
+            except address.Missing as missing:  # The rest of the form is drawn first.
+                absent.append(missing)
+    if absent:
+        raise absent[0]
     return _in_address(audit)
 
 
@@ -93,7 +105,8 @@ def _show_filter(audit: Audit, name: str) -> None:
         choose_text(FILTERS[name], name, placeholder="Any")
     else:
         options = _options(audit, name)
-        choose_optional(FILTERS[name], options, name, "the filter", placeholder="Any", disabled=not options)
+        kind = KINDS.get(name, "the filter")
+        choose_optional(FILTERS[name], options, name, kind, placeholder="Any", disabled=not options)
 
 
 def _options(audit: Audit, name: str) -> Sequence[str]:
@@ -132,6 +145,16 @@ def filter_choices(filters: Filters) -> dict[str, str | None]:
     return {name: labelled.get(name) for name in FILTERS}
 
 
+def summarise(found: Found, description: str) -> str:
+    """Markdown that counts the images, and then their references or uses of words if those are what a chart counts."""
+    images = f"**{counted(len(found.image_ids), 'image')}** {plain(description)}".strip()
+    if found.count == len(found.image_ids):
+        return images
+    if found.unit == "reference":
+        return f"{images}. In all, **{counted(found.count, 'reference')}** do so."
+    return f"{images}. In all, that is **{counted(found.count, 'use')}** of these words."
+
+
 def describe(filters: Filters) -> str:
     """The filters in words, to follow "12 images".
 
@@ -142,10 +165,14 @@ def describe(filters: Filters) -> str:
     clauses = [f"{opening} {' and '.join(parts)}" for opening, parts in openings.items() if parts]
     if (other := filters.get("other")) and not filters.get("better"):
         both = filters.get("model") not in (None, REFERENCES, other)
-        clauses.append(f"that both {filters['model']} and {other} captioned" if both else f"among those of {other}")
+        clauses.append(
+            f"that both {filters['model']} and {other} captioned" if both else f"among those that {other} captioned"
+        )
     if disagreement := filters.get("disagreement"):
         clauses.append(f"where the models disagree on {DISAGREEMENTS[disagreement]}")
-    return ", ".join(clauses)
+    judged = filters.get("judged")
+    scope = f" (only images with {JUDGES.get(judged, 'references')} count)" if judged else ""
+    return f"{', '.join(clauses)}{scope}".strip()
 
 
 def _whose(filters: Filters) -> str:
@@ -156,11 +183,7 @@ def _whose(filters: Filters) -> str:
 
 def _of_image(filters: Filters) -> list[str]:
     forms = {"concept": "“{}”", "annotated": "“{}” annotated", "gender": "{} references"}
-    parts = [form.format(filters[name]) for name, form in forms.items() if filters.get(name)]
-    if judged := filters.get("judged"):
-        judges = {"gender": "references of one gender", "object": "references or annotations"}
-        parts.append(judges.get(judged, "references"))
-    return parts
+    return [form.format(filters[name]) for name, form in forms.items() if filters.get(name)]
 
 
 def _of_caption(filters: Filters) -> list[str]:
@@ -170,6 +193,8 @@ def _of_caption(filters: Filters) -> list[str]:
         parts.append(f"names “{named}”")
     if word and family == "gender":
         parts.append(f"uses {word} words")
+    elif word and family and (words := len(word.split(", "))) > WORDS_NAMED:
+        parts.append(f"uses one of {words} {family} words")
     elif word:
         *first, last = (f"“{one}”" for one in (word.split(", ") if family else [word]))
         parts.append(f"uses {', '.join(first)} or {last}" if first else f"uses {last}")

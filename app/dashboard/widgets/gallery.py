@@ -11,7 +11,7 @@ import streamlit as st
 
 from analysis.audit.audit import Audit
 from analysis.audit.report import HUMAN, REFERENCES
-from analysis.audit.search import Found
+from analysis.audit.search import Found, merit_text
 from analysis.charts.palette import Style
 from analysis.data.pictures import Picture, stamp
 from analysis.errors import CapLensError
@@ -44,6 +44,8 @@ def show_gallery(
     with st.container(horizontal=True, vertical_alignment="center"):
         if audit.models:
             st.html(LEGEND)
+        if found.merits:
+            st.caption("The widest gap comes first.", width="content")
         pages = math.ceil(len(image_ids) / PAGE)
         if in_address:
             page = choose_page(pages)
@@ -76,7 +78,10 @@ def _card(audit: Audit, image_id: str, styles: Mapping[str, Style], filters: Map
         parts.append(_caption("<b>Held-out reference</b>", marked_caption(held_out, judged, focus)))
     for model, caption in captions.items():
         marked = marked_caption(caption, marks[caption], focus)
-        parts.append(_caption(model_label(model, styles[model]), marked))
+        by = model_label(model, styles[model])
+        if model in found.merits:
+            by += f" · {merit_text(filters['better'], float(found.merits[model][image_id]))}"
+        parts.append(_caption(by, marked))
     references = [marked_caption(text, [replace(mark, kind="") for mark in marks[text]], focus) for text in written]
     passed = set(found.references[found.references.index == image_id])
     if counted := [html for text, html in zip(written, references, strict=True) if text in passed]:

@@ -14,11 +14,11 @@ LEGEND = '<p class="caplens-legend">{}</p>'.format(
 
 
 def marked_caption(caption: str, marks: Iterable[Mark], focus: Collection[str] = ()) -> str:
-    """`marks` are from `Audit.marks`. Words whose lemma is in `focus` are bold."""
+    """`marks` are from `Audit.marks`. Words that count as a lemma in `focus` are bold."""
     pieces, position = [], 0
     for mark in marks:
         word = escape(caption[mark.start : mark.end])
-        if mark.lemma in focus:
+        if any(lemma in focus for lemma in (mark.lemma, *mark.lemmas)):
             word = f"<b>{word}</b>"
         if mark.kind:
             word = f'<mark class="{CLASSES[mark.kind]}" title="{mark.kind}">{word}</mark>'

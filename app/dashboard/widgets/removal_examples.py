@@ -27,7 +27,7 @@ PARTS = {  # What the captions that count towards each measure are called, and t
 }
 
 
-@st.dialog("The pictures behind it", width="large", position="right")
+@st.dialog("Captions before and after the removal", width="large", position="right")
 def show_examples(
     session: Session, cases: pd.DataFrame, label: str, measure: str, model: str | None, styles: Mapping[str, Style]
 ) -> None:

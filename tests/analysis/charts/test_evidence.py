@@ -7,6 +7,7 @@ import pytest
 
 from analysis import Audit
 from analysis.audit.report import HUMAN, REFERENCES
+from analysis.audit.search import merit_text
 from analysis.causal.associations import FAMILIES, Associations
 from analysis.charts import bias, cooccurrence, evidence, tails
 from analysis.charts.associations import associations_chart
@@ -75,6 +76,17 @@ def test_the_bias_charts(audit):
             assert counts(audit, parts) == [row["wrong"], row["n"]]
 
 
+@pytest.mark.parametrize("family", ["gender", "action"])
+def test_a_points_explanation_adds_up_to_its_value(audit, family):
+    chart = bias.accuracy_chart(View.of(audit.report()), family, bias.Choice(human=True))
+    for row in chart.data.dropna(subset="value").to_dict("records"):
+        sentence = chart.explain(audit, row)
+        shares = [int(right) / int(uses) for right, uses in re.findall(r"(\d+) of (\d+)", sentence)]
+        assert sentence.startswith(f"{row['value']:.1f}%")
+        assert 100 * np.mean(shares) == pytest.approx(row["value"], abs=0.01)
+    assert "too few" in chart.explain(audit, {"model": "free", "concept": "zebra"})
+
+
 def accuracy(audit, family, parts):
     """The chart's value, counted again from the images that a click opens."""
     name, values = ("gender", ["male", "female"]) if family == "gender" else ("word", parts["All"]["word"].split(", "))
@@ -135,6 +147,8 @@ def test_a_comparison_opens_the_images_where_one_caption_is_better(metric):
     audit = audit_of(rows, {"rival": {"0": wrong, "1": right, "2": right}})
     assert audit.images(model="model", other="rival", better=metric) == ["0"]
     assert audit.images(model="rival", other="model", better=metric) == ["1"]
+    merits = audit.search(model="model", other="rival", better=metric).merits
+    assert merit_text(metric, merits["model"]["0"]) != merit_text(metric, merits["rival"]["0"])
     assert audit.images(model="model", other="rival") == ["0", "1", "2"]
 
 

@@ -119,6 +119,29 @@ def test_marking_leaves_the_text_as_it_was(caption):
         assert unescape(re.sub("<[^>]*>", "", marked_caption(caption, marks, {phrase}))) == caption
 
 
+def test_every_word_that_counts_as_the_object_is_bold():
+    caption = "a man, a girl and a player on a horse"
+    marked = marked_caption(caption, planted_audit().marks(caption, "horse-woman-0"), {"person"})
+    assert re.findall("<b>(.*?)</b>", marked) == ["man", "girl", "player"]
+
+
+def test_a_link_to_a_model_that_is_gone_says_so_under_the_whole_form(workspace):
+    add_planted(workspace)
+    page = AppTest.from_function(script, args=["browse"], default_timeout=120)
+    page.query_params.update({"dataset": "planted", "model": "gone"})
+    assert "asks for the model “gone”" in page.run().exception[0].message
+    assert labelled(page.selectbox, "Models disagree on")
+
+
+def test_missing_pictures_lead_to_the_data_page(workspace, tmp_path):
+    (picture := tmp_path / "picture.png").touch()
+    add_planted(workspace, picture)
+    picture.unlink()
+    page = visit("browse", {"dataset": "planted"})
+    assert "missing" in page.warning[0].value and "`" not in page.warning[0].value
+    assert "Find them on Data" in [link.proto.label for link in page.get("page_link")]
+
+
 def test_a_typed_phrase_is_bold_whether_it_is_listed_or_not(workspace):
     add_planted(workspace)
     assert "<b>riding</b> <b>a</b> brown" in html(visit("browse", {"dataset": "planted", "word": "Riding a"}))
