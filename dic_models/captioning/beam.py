@@ -8,8 +8,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from dic_models.captioning.config import Dictionary
-from dic_models.captioning.decoder import Decoder, Step
+from dic_models.captioning.decoder import Decoder
 from dic_models.captioning.grammar import Grammar
 from dic_models.captioning.vocabulary import END, MAX_WORDS, Vocabulary
 from dic_models.regions.batch import RegionBatch
@@ -29,7 +28,6 @@ class Decoded:
     words: tuple[str, ...]
     probabilities: Float[np.ndarray, "word"]
     attention: Float[np.ndarray, "word region"]
-    drawn: dict[Dictionary, Float[np.ndarray, "word entry"]]
 
 
 class BeamSearch:
@@ -65,11 +63,11 @@ class BeamSearch:
         said = path = torch.zeros(pictures * width, 0, dtype=torch.long, device=device)
         best_scores = torch.full((pictures,), -torch.inf, device=device)
         best: list[tuple[list[int], list[int]]] = [([], [])] * pictures
-        steps: list[tuple[Step, Tensor]] = []
+        steps: list[tuple[Tensor, Tensor]] = []  # The attention and the log-probabilities at each word.
         for _ in range(MAX_WORDS + 1):
             step = decoder.step(memory, self.entries, state, decoder.words(words))
             log_probabilities = decoder.logits(step.state.hidden[-1]).log_softmax(-1)
-            steps.append((step, log_probabilities))
+            steps.append((step.attention, log_probabilities))
             totals = self.grammar.restrict(log_probabilities, said).add_(scores.view(-1, 1))
 
             ended, beams = totals[:, END].view(pictures, width).max(1)
@@ -94,7 +92,7 @@ class BeamSearch:
         counts = batch.present.sum(1).tolist()
         return [self._trace(steps, *found, regions) for found, regions in zip(best, counts, strict=True)]
 
-    def _trace(self, steps: list[tuple[Step, Tensor]], words: list[int], rows: list[int], regions: int) -> Decoded:
+    def _trace(self, steps: list[tuple[Tensor, Tensor]], words: list[int], rows: list[int], regions: int) -> Decoded:
         def stacked(vectors: list[Tensor]) -> np.ndarray:
             return torch.stack(vectors).cpu().numpy()
 
@@ -102,6 +100,5 @@ class BeamSearch:
         return Decoded(
             tuple(self.vocabulary.words[word] for word in words),
             np.exp(stacked([log_probabilities[row, word] for (_, log_probabilities), row, word in taken])),
-            stacked([step.attention[row, :regions] for (step, _), row, _ in taken]),
-            {name: stacked([step.drawn[name][row] for (step, _), row, _ in taken]) for name in self.entries},
+            stacked([attention[row, :regions] for (attention, _), row, _ in taken]),
         )

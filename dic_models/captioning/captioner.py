@@ -21,7 +21,7 @@ from dic_models.storage import WEIGHTS, read_weights, require_extractor
 
 @dataclass(frozen=True, eq=False)
 class Description(Decoded):
-    """A caption with each word's probability, its attention over `regions`, and its draw on each dictionary."""
+    """A caption with each word's probability, and its attention over `regions`."""
 
     regions: Regions
 

@@ -1,4 +1,4 @@
-"""Why a word was said: integrated gradients over the regions, and the dictionary entries it drew on."""
+"""Why a word was said: integrated gradients over the regions, and how likely the word is in other versions of the picture."""
 
 from collections.abc import Sequence
 
@@ -47,20 +47,6 @@ def region_gradients(
         n_steps=GRADIENT_STEPS,
     )
     return shares[0].sum(-1).detach().cpu().numpy()
-
-
-def entries_drawn_on(
-    captioner: RegionCaptioner, description: Description, position: int, count: int = 4
-) -> dict[str, list[tuple[str, float]]]:
-    """The likeliest triples, keywords and concepts under EXPT at this word. X's entries have no names to show."""
-    vocabulary = captioner.card.vocabulary
-    triples = [" · ".join(triple) for triple in vocabulary.triples]
-    names = {"Z": triples, "C": triples, "S": vocabulary.keywords, "D": vocabulary.concepts}
-    return {
-        name: [(names[name][row], float(weights[position, row])) for row in np.argsort(-weights[position])[:count]]
-        for name, weights in description.drawn.items()
-        if name in names
-    }
 
 
 @device_work()

@@ -45,7 +45,7 @@ def test_an_upload_gets_every_models_caption_and_a_word_shows_its_regions(
     settled(page).locator("input[type=file]").set_input_files([tmp_path / "empty.jpg", tmp_path / "**bike**.jpg"])
     expect(page.get_by_text("is empty (0 bytes)")).to_be_visible()
     expect(page.locator(".caption-words", has_text="motorcycle")).to_have_count(len(MODELS))
-    expect(page.locator(".st-key-explanation-ud-dic")).to_contain_text("Commonsense triples")
+    expect(page.locator(".st-key-explanation-ud-dic")).to_contain_text("likely")
     extracted = cache_writes(workspace)
 
     word = settled(page).locator(".st-key-caption-ud .caption-words button").last

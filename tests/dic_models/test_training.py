@@ -8,7 +8,7 @@ import pytest
 from analysis.errors import CapLensError
 from dic_models.captioning.captioner import RegionCaptioner
 from dic_models.captioning.card import Card
-from dic_models.captioning.explain import entries_drawn_on, next_word_scores, region_gradients
+from dic_models.captioning.explain import next_word_scores, region_gradients
 from dic_models.regions.extractor import Extractor
 from dic_models.storage import SETTINGS, WEIGHTS
 from dic_models.training import loop
@@ -109,6 +109,3 @@ def test_gradients_add_up_to_what_the_picture_adds_to_the_word(parts):
     ]
     assert abs(real - blank) > 0.1
     assert region_gradients(captioner, description, position).sum() == pytest.approx(float(real - blank), rel=0.1)
-    drawn = entries_drawn_on(captioner, description, position)
-    assert drawn["S"][0][0] == toys.VOCABULARY.keywords[description.drawn["S"][position].argmax()]
-    assert {text for text, _ in drawn["Z"]} == {"cat · CapableOf · sitting", "horse · AtLocation · field"}

@@ -17,7 +17,7 @@ from app.dashboard.audits import image_audit
 from app.dashboard.session import Session
 from app.dashboard.widgets.caption_words import Word, show_caption_words
 from app.dashboard.widgets.choices import UNLABELLED, choose_one
-from app.dashboard.widgets.explanation import READINGS, show_entries, show_regions
+from app.dashboard.widgets.explanation import READINGS, show_regions
 from app.dashboard.widgets.marks import LEGEND, marked_caption
 from app.dashboard.widgets.picture_choice import Chosen, select_picture, uploads
 from app.dashboard.widgets.text import model_label
@@ -121,7 +121,6 @@ def show_explanations(session: Session, picture: Picture, described: Described, 
         with st.container(gap="xsmall", key=f"explanation-{model}"):
             st.html(f"{model_label(model, session.styles[model])} on {word}")
             show_regions(captioner, description, position, view, picture, session.styles[model].colour, width)
-            show_entries(captioner, description, position)
 
 
 def show_uploads(session: Session) -> None:

@@ -177,9 +177,9 @@ def test_model_names(tmp_path):
 
 def test_published_results_files_load_as_they_are(shared_data):
     dataset = read_dataset(shared_data / "coco-val2014/captions_val2014.json.gz")
-    sizes = {"snowboard": 40_504, "up": 10_780, "llava15": 500, "instructblip": 500}
+    sizes = {"snowboard": 40_504, "up": 10_780, "llava15": 500, "instructblip": 500, "chatgpt": 100}
     files = sorted((shared_data / "coco-val2014/results").iterdir())
-    assert len(files) == 9
+    assert len(files) == 10
     for path in files:
         results = read_results(path, dataset)
         assert len(results.captions) == sizes.get(path.name.split("_")[0], 5000)

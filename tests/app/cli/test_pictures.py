@@ -55,10 +55,11 @@ def test_a_trained_model_captions_by_its_name(caplens, backbones, tmp_path):
     captions = {"chelsea": "a cat looks at the camera", "coffee": "a cup stands on its saucer"}
     images = [
         {"filename": PHOTOS[name], "cocoid": number, "split": split, "sentences": [{"raw": captions[name]}] * 5}
-        for number, (split, name) in enumerate(itertools.product(["train", "val"], captions))
+        for number, (split, name) in enumerate(itertools.product(["train"] * 8 + ["val"], captions))
     ]
     (tmp_path / "two.json").write_text(json.dumps({"images": images}))
-    trained = caplens("train", tmp_path / "two.json", "--variant", "ud", "--name", "mine", "--epochs", 40)
+    options = "--variant", "ud", "--name", "mine", "--epochs", 15, "--batch-pictures", 2
+    trained = caplens("train", tmp_path / "two.json", *options)
     assert trained.returncode == 0, trained.stderr
     done = caplens("caption", *PHOTOS[list(captions)], "--model", "mine", "--json")
     rows = json.loads(done.stdout)
