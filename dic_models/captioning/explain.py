@@ -1,4 +1,4 @@
-"""Why a word was said: integrated gradients over the regions, and how likely the word is in other versions of the picture."""
+"""Why a word was said: integrated gradients over the regions, and its chance in other versions of the picture."""
 
 from collections.abc import Sequence
 
