@@ -22,7 +22,7 @@ def sweep_folder(workspace: Workspace, name: str) -> Path:
 def sweeps(workspace: Workspace) -> dict[str, Path]:
     """The workspace's own first."""
     own = {path.parent.name: path for path in sorted(workspace.root.glob(f"sweeps/*/{SWEEP}"))}
-    return own | {BUNDLED_SWEEP: ASSETS / "reports/table-1.json"}
+    return own | {BUNDLED_SWEEP: ASSETS / "sweeps/table1/sweep.json"}
 
 
 def epoch_rows(cards: Mapping[str, Outline]) -> pd.DataFrame:
