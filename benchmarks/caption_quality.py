@@ -1,4 +1,4 @@
-"""The bundled models on a split, with detected boxes, scored by pycocoevalcap (needs Java). Target: CIDEr-D 95.
+"""The bundled models on a split, with detected boxes, scored by pycocoevalcap (needs Java). Target: CIDEr-D 104.
 
 python -m benchmarks.caption_quality DATASET [SPLIT]
 """
