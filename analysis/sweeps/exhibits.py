@@ -115,7 +115,7 @@ def claims_chart(sweep: Sweep, metric: str) -> Chart:
         .transform_fold([*sources], ["source", "at"])
         .mark_point(filled=True, size=70, opacity=1)
         .encode(
-            x=alt.X("at:Q", title=title, axis=alt.Axis(tickCount=6, format="~g")),
+            x=alt.X("at:Q", title=title, axis=alt.Axis(tickCount=6, format="~f")),
             color=alt.Color("source:N", title=None, scale=alt.Scale(domain=sources, range=[COLOURS[0], GREY])),
             shape=alt.Shape("source:N", title=None, scale=alt.Scale(domain=sources, range=["circle", "diamond"])),
             tooltip=["comparison", "value", "low", "high", "paper", "verdict"],

@@ -102,7 +102,7 @@ def gains_chart(sweep: Sweep) -> Chart:
     zero = alt.Chart().mark_rule(color=INK, strokeDash=[3, 3], opacity=0.5).encode(x=alt.datum(0))
     spans = base.mark_rule(color=COLOURS[0], strokeWidth=2).encode(x=alt.X("low:Q", title=title), x2="high:Q")
     marks = base.mark_point(filled=True, size=70, opacity=1, color=COLOURS[0]).encode(
-        x=alt.X("value:Q", title=title, axis=alt.Axis(tickCount=6, format="~g")), tooltip=list(rows.columns)
+        x=alt.X("value:Q", title=title, axis=alt.Axis(tickCount=6, format="~f")), tooltip=list(rows.columns)
     )
     reading = "Each line is a 95% interval. The control saw such pictures in training, so its gain is what is at stake."
     spec = alt.layer(zero, spans, marks).properties(height=alt.Step(30))
