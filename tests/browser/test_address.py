@@ -20,11 +20,7 @@ def click(text):
 
 
 def select(label, option):
-    def step(page):
-        page.get_by_role("combobox", name=label).click()
-        page.get_by_role("option", name=option, exact=True).click()
-
-    return step
+    return lambda page: choose(page, label, option)
 
 
 def go(title):

@@ -11,6 +11,7 @@ from app.workspace.studies import study_store
 from app.workspace.workspace import Workspace
 from tests.analysis.studies.simulation import HOSTILE, answer_all, causal_study, create, rank_study
 from tests.app.workspace.test_study_making import add_toy
+from tests.browser.menus import choose
 from tests.browser.server import Server
 
 
@@ -84,11 +85,6 @@ def test_a_study_from_a_browse_filter_to_its_results(page, server, store):
     sees(page, "Closed, with 42 answers; 3 of 20 raters finished")
     first = store.raters(study)[0]
     assert (first.token, first.excluded, store.study("riders").closed) == (None, False, True)
-
-
-def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option, exact=True).click()
 
 
 def with_answers(store, name):

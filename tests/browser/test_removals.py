@@ -9,6 +9,7 @@ from app.workspace.importing import add_dataset
 from app.workspace.trials import Trial, trials_of
 from tests.analysis.readers.files import write
 from tests.app.workspace.fakes import write_coco
+from tests.browser.menus import choose
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -74,8 +75,7 @@ def test_an_uploaded_file_neither_replaces_nor_shrinks_other_results(page, serve
     expect(page.locator(".st-key-removal-table")).to_contain_text("on 2 pictures")
 
     page.get_by_text("Rename or remove captions").click()
-    page.get_by_role("combobox", name="Rename or remove a model").click()
-    page.get_by_role("option", name="llava").click()
+    choose(page, "Rename or remove a model", "llava")
     page.get_by_role("button", name="Remove its captions").click()
     expect(page.get_by_role("dialog")).to_contain_text("llava's captions of 2 pictures")
     trials.add("llava", "file", [(Trial("3", "", ORIGINAL), "added from another tab")])

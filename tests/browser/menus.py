@@ -1,0 +1,16 @@
+"""Choosing from a drop-down list."""
+
+from contextlib import suppress
+
+
+def choose(page, label, option):
+    """A list closes when the page scrolls or is redrawn under it, so it may have to be opened again."""
+    from playwright.sync_api import TimeoutError
+
+    box, entry = page.get_by_role("combobox", name=label), page.get_by_role("option", name=option, exact=True)
+    for _ in range(20):
+        if not entry.is_visible():
+            box.click()
+        with suppress(TimeoutError):
+            return entry.click(timeout=5000)
+    raise AssertionError(f"{label} never offered {option}")
