@@ -7,6 +7,7 @@ import pytest
 
 from tests.analysis.charts.planted import add_planted
 from tests.analysis.lab.stored import add_stored
+from tests.browser.menus import choose
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
