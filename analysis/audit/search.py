@@ -117,7 +117,7 @@ def _ordered_images(ledger: Ledger, passing: Mapping[str, np.ndarray], filters: 
         found[image] = True
         if source != REFERENCES and filters.family:
             columns = _columns(ledger.lists, filters.family, filters.word)
-            faulty[image] |= ledger.counts[source].wrong[image][:, columns].any(axis=1)
+            faulty[image] |= _cells(ledger.counts[source].wrong, image, columns).any(axis=1)
     order = np.concatenate([np.flatnonzero(found & faulty), np.flatnonzero(found & ~faulty)])
     if _is_duel(passing, filters):
         lead = _lead(ledger, ledger.counts[next(iter(passing))], filters)
@@ -136,7 +136,7 @@ def _with_count(ledger: Ledger, passing: Mapping[str, np.ndarray], filters: Filt
         if source != REFERENCES and filters.family:
             uses = _family_uses(ledger, rows, filters)
             if filters.mistake == filters.family:
-                uses = ledger.counts[source].wrong[image][:, _columns(ledger.lists, filters.family, filters.word)]
+                uses = _cells(ledger.counts[source].wrong, image, _columns(ledger.lists, filters.family, filters.word))
             return Found(image_ids, int(np.count_nonzero(uses)), "use", no_references)
     return Found(image_ids, len(image_ids), "image", no_references)
 
@@ -146,7 +146,7 @@ def _family_uses(ledger: Ledger, rows: np.ndarray, filters: Filters) -> np.ndarr
     columns = _columns(ledger.lists, filters.family, filters.word)
     if filters.family == "gender" and filters.mixed:
         return ledger.said.gender_words[:, columns - ledger.lists.columns("gender").start][rows]
-    return ledger.said.mentions[:, columns][rows]
+    return _cells(ledger.said.mentions, rows, columns)
 
 
 def as_lemmas(words: str, family: str, lists: WordLists) -> str:
@@ -174,7 +174,7 @@ def _captions_passing(ledger: Ledger, rows: np.ndarray, filters: Filters) -> np.
     said, lists = ledger.said, ledger.lists
     passes = np.ones(len(rows), bool)
     if filters.named:
-        passes &= said.mentions[:, _columns(lists, "object", filters.named)][rows].any(axis=1)
+        passes &= _cells(said.mentions, rows, _columns(lists, "object", filters.named)).any(axis=1)
     if filters.family:
         passes &= _family_uses(ledger, rows, filters).any(axis=1)
     elif filters.word.strip():
@@ -234,7 +234,7 @@ def _disagree(ledger: Ledger, models: Sequence[str], columns: np.ndarray) -> np.
     used = unused = np.zeros((len(ledger.image_ids), 1), bool)
     for model in models:
         counts = ledger.counts[model]
-        uses = ledger.said.mentions[:, columns][counts.rows] > 0
+        uses = _cells(ledger.said.mentions, counts.rows, columns) > 0
         used, unused = used | uses & counts.captioned[:, None], unused | ~uses & counts.captioned[:, None]
     return np.any(used & unused, axis=1)
 
@@ -249,6 +249,13 @@ def _columns(lists: WordLists, family: str, lemmas: str = "") -> np.ndarray:
         return columns[lists.columns(family)]
     known = [lemma for lemma in dict.fromkeys(_listed(lemmas, family, lists)) if lemma in lists.entries[family]]
     return columns[[lists.terms.index((family, lemma)) for lemma in known]]
+
+
+def _cells(table: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """These rows and columns of a table. A family's columns adjoin, and a slice of them is far quicker to read."""
+    if len(columns) and (np.diff(columns) == 1).all():
+        return table[rows, columns[0] : columns[-1] + 1]
+    return table[np.ix_(rows, columns)]
 
 
 def _position(what: str, given: str, choices: Sequence[str]) -> int:
