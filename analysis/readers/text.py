@@ -9,9 +9,9 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic_core import from_json, to_json
+import msgspec
 
 from analysis.base.errors import CapLensError
 from analysis.base.notes import Note
@@ -23,6 +23,7 @@ MAX_LINE = 1_000_000
 # What Excel saves a CSV as, the likeliest first. Left to choose among all, the library misreads a short English file.
 WINDOWS_ENCODINGS = {"cp1252": "Windows-1252", "cp1251": "Windows-1251", "cp932": "Shift JIS", "gb18030": "GB 18030"}
 
+Shape = TypeVar("Shape")
 _NOT_SPACE = re.compile(r"\S")
 
 
@@ -70,26 +71,20 @@ def read_lines(path: Path, max_megabytes: int) -> Iterator[str]:
                 raise _not_text(path, number) from error
 
 
-def read_json(path: Path, without: str = "", packed: bool = False) -> Any:
-    """Read a JSON or JSON Lines file. The values of the key `without` are dropped as soon as they are read.
+def read_json(path: Path) -> Any:
+    """Read a JSON or JSON Lines file."""
+    return parse_json(path, read_text(path))
 
-    With `packed`, those that are not empty are kept as JSON in bytes, which take a fifth of the room of Python's lists.
+
+def read_json_as(path: Path, shape: type[Shape], **hooks: Any) -> Shape:
+    """Read only the keys that a shape declares. A file of another shape raises `msgspec.ValidationError`.
+
+    What Python's `json` writes beyond the standard, such as NaN, is read the slow way, with `hooks`.
     """
-
-    def drop(entry: dict[str, Any]) -> dict[str, Any]:
-        entry.pop(without, None)
-        return entry
-
-    def pack(entry: dict[str, Any]) -> dict[str, Any]:
-        if value := entry.pop(without, None):
-            with suppress(ValueError):  # Half a surrogate pair, or lists nested hundreds deep.
-                entry[without] = to_json(value)
-        return entry
-
     text = read_text(path)
-    if without and f'"{without}"' in text:
-        return parse_json(path, text, object_hook=pack if packed else drop)
-    return parse_json(path, text)
+    with suppress(msgspec.DecodeError, RecursionError):
+        return msgspec.json.decode(text, type=shape)
+    return msgspec.convert(parse_json(path, text, **hooks), shape)
 
 
 def parse_json(path: Path, text: str, **hooks: Any) -> Any:
@@ -101,8 +96,8 @@ def parse_json(path: Path, text: str, **hooks: Any) -> Any:
     gc.disable()  # JSON has no cycles, and searching it for them takes a third of the time.
     try:
         if not hooks:
-            with suppress(ValueError):  # Faster, but it takes only one value, and no raw line break in a string.
-                return from_json(text, cache_strings="keys")
+            with suppress(msgspec.DecodeError):  # Faster, but it takes one value, with no NaN or raw line break.
+                return msgspec.json.decode(text)
         while start := _NOT_SPACE.search(text, position):
             value, position = decoder.raw_decode(text, start.start())
             values.append(value)

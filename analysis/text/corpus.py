@@ -149,8 +149,8 @@ class Corpus:
 
     @cached_property
     def lengths(self) -> np.ndarray:
-        return np.bincount(self.captions, minlength=self.size)
+        return np.diff(self.starts, append=len(self.captions))
 
     @cached_property
     def starts(self) -> np.ndarray:
-        return self.lengths.cumsum() - self.lengths
+        return self.captions.searchsorted(np.arange(self.size, dtype=self.captions.dtype))
