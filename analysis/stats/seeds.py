@@ -27,14 +27,17 @@ class Contrast(NamedTuple):
 def contrast(seeds: Mapping[str, np.ndarray], signs: Mapping[str, int]) -> Contrast:
     """Estimate a signed sum of variants' means. `seeds` has each variant's draws, shaped (seed, draw).
 
-    The variance is the bootstrap's plus that between seeds, pooled over all variants so that one with a single seed
-    borrows the others'. Noise that depends on both seed and picture is in both, so the intervals err on the wide
-    side. The degrees of freedom are Satterthwaite's.
+    The variance is the bootstrap's plus each variant's own between its seeds, as in Welch's test. A variant with one
+    seed borrows that of the others. Noise that depends on both seed and picture is in both terms, so the intervals err
+    on the wide side. The degrees of freedom are Satterthwaite's.
     """
     draws = np.sum([sign * seeds[name].mean(axis=0) for name, sign in signs.items()], axis=0)
-    freedom = sum(len(rows) - 1 for rows in seeds.values())
-    pooled = sum(len(rows) * rows[:, 0].var() for rows in seeds.values()) / max(freedom, 1)
-    training = pooled * sum(1 / len(seeds[name]) for name in signs)
-    variance = np.nanvar(draws[1:]) + training
-    effective_freedom = freedom * (variance / training) ** 2 if training else np.inf
-    return Contrast(float(draws[0]), float(variance**0.5), effective_freedom)
+    spreads = {name: (rows[:, 0].var(ddof=1), len(rows) - 1) for name, rows in seeds.items() if len(rows) > 1}
+    pooled_freedom = sum(freedom for _, freedom in spreads.values())
+    pooled = sum(spread * freedom for spread, freedom in spreads.values()) / max(pooled_freedom, 1), pooled_freedom
+    variance, doubt = np.nanvar(draws[1:]), 0.0
+    for name in signs:
+        spread, freedom = spreads.get(name, pooled)
+        variance += spread / len(seeds[name])
+        doubt += (spread / len(seeds[name])) ** 2 / max(freedom, 1)
+    return Contrast(float(draws[0]), float(variance**0.5), variance**2 / doubt if doubt else np.inf)

@@ -32,7 +32,7 @@ TABLE_1 = ["ud", "ud-bd", "ud-bd-s", "ud-bd-cc", "ud-fd-cor", "ud-fd", "ud-fd-ex
 def sweep(
     dataset: DatasetArgument,
     variant: Annotated[
-        list[str] | None, typer.Option(help=f"Repeat for more. Default: table 1's. {VARIANT_HELP}")
+        list[str] | None, typer.Option(help=f"Repeat for more. Default: those of table 1 that can run. {VARIANT_HELP}")
     ] = None,
     seeds: Annotated[int, typer.Option(min=1, max=100, help="How many, from seed 0.")] = 3,
     name: Annotated[str, typer.Option(help="The sweep's name. Its models are NAME-VARIANT-seedN.")] = "sweep",
@@ -55,12 +55,12 @@ def sweep(
     """Train variants over seeds and write their table with intervals. Run it again to resume, or to add more."""
     from analysis.export.tables import table_text
     from analysis.papers.sweeps.exhibits import tables_of
-    from analysis.papers.sweeps.gains import gain_sentences
+    from analysis.papers.sweeps.gain_exhibits import gain_sentences
     from app.workflows.papers.sweeps import SweepRunner
     from app.workflows.training.captioners import Recipe
 
     recipe = Recipe(preset, epochs, learning_rate, batch_pictures, conceptnet, detect, frequencies)
-    variants = variant or (["ud", "ud-dic"] if counter_stereotypes else TABLE_1)
+    variants = variant or (["ud", "ud-dic"] if counter_stereotypes else _table_1(has_conceptnet=bool(conceptnet)))
     with open_splits(workspace, dataset, features, device) as splits:
         runner = SweepRunner(splits, name, recipe, variants, split, self_critical, counter_stereotypes)
         done = runner.run(seeds, partial(run_epochs, splits))
@@ -70,3 +70,12 @@ def sweep(
         if done.held_out:
             print("\n".join(gain_sentences(done)))
         warn(f"The tables and each run's captions are in {runner.folder}.")
+
+
+def _table_1(has_conceptnet: bool) -> list[str]:
+    from dic_models.captioning.config import VARIANTS
+
+    larger = [] if has_conceptnet else [name for name in TABLE_1 if VARIANTS[name].triples != 1]
+    if larger:
+        warn(f"Leaving out {' and '.join(larger)}, whose larger dictionaries need --conceptnet.")
+    return [name for name in TABLE_1 if name not in larger]

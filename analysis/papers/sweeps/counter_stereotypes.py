@@ -46,27 +46,45 @@ class CounterStereotypes:
         table = _parse(dataset).table
         return table.image_ids[self._against_gender(table.truth) | self._against_action(table.truth)].tolist()
 
+    def cases(self, dataset: Dataset) -> dict[str, int]:
+        """Count the images of each kind that go against a stereotype."""
+        return {kind: int(among.sum()) for kind, among in self._kinds(_parse(dataset).table.truth).items()}
+
     def draws(self, dataset: Dataset, captions: Mapping[str, Mapping[str, str]]) -> dict[str, dict[str, np.ndarray]]:
-        """Give, by run and measure, the value on the counter-stereotypical images and then its paired resamples."""
+        """Give, by run and measure, the value on the counter-stereotypical images and then its paired resamples.
+
+        The two genders weigh the same. Most such images have a man, and "a man" for every picture would else do well.
+        """
         table, runs, _ = _parse(dataset, captions)
         truth, weights = table.truth, draw_weights(len(table.image_ids), seed=0)
-        by_gender, by_action = self._against_gender(truth), self._against_action(truth)
+        men, women, acting = self._kinds(truth).values()
         true_actions, usual_actions = _actions(truth), truth.concepts @ self.actions
         draws = {}
         for run, own in runs.items():
             named = own.used[:, table.lists.columns("action")]
-            names_true, names_usual = (named & true_actions).any(axis=1), (named & usual_actions).any(axis=1)
             measures = {
-                "right_gender": (own.gender == truth.gender, by_gender),
-                "right_action": (names_true & ~names_usual, by_action),
-                "cider_d": (own.overlap("cider_d"), by_gender | by_action),
+                "right_gender": (own.gender == truth.gender, [men, women]),
+                "no_wrong_gender": (own.gender != np.where(men, FEMALE, MALE), [men, women]),
+                "right_action": (named.any(axis=1) & ~(named & ~true_actions).any(axis=1), [acting]),
+                "no_usual_action": (~(named & usual_actions).any(axis=1), [acting]),
+                "cider_d": (own.overlap("cider_d"), [men | women | acting]),
             }
+            # A variant's seeds share their pictures, and so their random numbers.
+            random = np.random.default_rng(list(run.rpartition("-seed")[0].encode()))
             draws[run] = {
-                measure: _resampled(values[among], weights[among], run)
-                for measure, (values, among) in measures.items()
-                if among.sum() >= MIN_SUPPORT
+                measure: np.mean([_resampled(values[among], weights[among], random) for among in groups], axis=0)
+                for measure, (values, groups) in measures.items()
+                if all(among.sum() >= MIN_SUPPORT for among in groups)
             }
         return draws
+
+    def _kinds(self, truth: Truth) -> dict[str, np.ndarray]:
+        by_gender = self._against_gender(truth)
+        return {
+            "a man": by_gender & (truth.gender == MALE),
+            "a woman": by_gender & (truth.gender == FEMALE),
+            "an unusual action": self._against_action(truth),
+        }
 
     def _against_gender(self, truth: Truth) -> np.ndarray:
         """Mark the images whose references have one gender, where an object leans to the other and none to theirs."""
@@ -79,12 +97,9 @@ class CounterStereotypes:
         return usual.any(axis=1) & named.any(axis=1) & ~(usual & named).any(axis=1)
 
 
-def _resampled(values: np.ndarray, weights: np.ndarray, run: str) -> np.ndarray:
-    """Return the draws of one run's mean of a value for each picture."""
-    if values.dtype != bool:
-        return resampled_mean(values, weights)
-    variant = run.rpartition("-seed")[0]  # A variant's seeds share their pictures, and so their random numbers.
-    return resampled_share(values, weights, np.random.default_rng(list(variant.encode())))
+def _resampled(values: np.ndarray, weights: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Return the draws of the mean of a value for each picture."""
+    return resampled_share(values, weights, random) if values.dtype == bool else resampled_mean(values, weights)
 
 
 def _parse(dataset: Dataset, captions: Mapping[str, Mapping[str, str]] | None = None) -> Parsed:

@@ -49,24 +49,28 @@ def summarise(recipe: dict[str, str], runs: Sequence[Run], draws: Draws, images:
         for metric in seeds
         if {one, other} <= sweep.means.keys() and metric in FIGURES[one].keys() & FIGURES[other].keys()
     }
-    return sweep.model_copy(update={"claims": _judge(tested, recipe.get("preset", ""), sweep.replicated)})
+    return sweep.model_copy(update={"claims": _judge(tested, sweep)})
 
 
-def _judge(tested: Mapping[tuple[str, str, str], Contrast], preset: str, replicated: bool) -> list[Claim]:
+def _judge(tested: Mapping[tuple[str, str, str], Contrast], sweep: Sweep) -> list[Claim]:
     """Give each of the paper's claims a verdict.
 
     A claim holds if the difference is significant in the paper's direction, and fails if it is significantly short
-    of the paper's. Each of the two families of tests is corrected by Benjamini-Hochberg.
+    of the paper's. Each of the two families of tests is corrected by Benjamini-Hochberg. One seed is not tested.
     """
-    papers = [gap(*claim, preset) for claim in tested]
-    moved = discoveries([found.p(0.0) for found in tested.values()])
-    unlike = discoveries([found.p(paper) for found, paper in zip(tested.values(), papers, strict=True)])
+    papers = [gap(*claim, sweep.recipe.get("preset", "")) for claim in tested]
+
+    def differ_from(values: Iterable[float]) -> np.ndarray:
+        p = [found.p(value) for found, value in zip(tested.values(), values, strict=True)]
+        return discoveries(np.where([sweep.has_seeds(one, other) for one, other, _ in tested], p, np.nan))
+
+    moved, unlike = differ_from([0.0] * len(papers)), differ_from(papers)
     claims = []
     for row, ((one, other, metric), found) in enumerate(tested.items()):
         verdict: Verdict = "cannot tell"
-        if replicated and moved[row] and found.value * papers[row] > 0:
+        if moved[row] and found.value * papers[row] > 0:
             verdict = "holds"
-        elif replicated and unlike[row] and (found.value - papers[row]) * papers[row] < 0:
+        elif unlike[row] and (found.value - papers[row]) * papers[row] < 0:
             verdict = "does not hold"
         difference = estimate_of(found)
         claims.append(

@@ -10,7 +10,7 @@ from analysis.charts.chart import GREY, INK, Cell, Chart, Table
 from analysis.charts.palette import COLOURS
 from analysis.charts.scores import PLAIN_NAMES
 from analysis.metrics.registry import METRICS
-from analysis.papers.sweeps.gains import gain_tables
+from analysis.papers.sweeps.gain_exhibits import gain_tables
 from analysis.papers.sweeps.paper import COLUMNS, COMPARISONS, FIGURES, shown_variant
 from analysis.papers.sweeps.sweep import Claim, Sweep, figure
 
@@ -84,7 +84,9 @@ def claims_table(sweep: Sweep) -> Table:
         "paper's, though a smaller one may remain. With each answer are the difference here and, in brackets, that "
         "between the paper's closest rows (for the small preset, its one-LSTM UD-DIC against UD), × 100. Arrows point "
         "to better. A cell is blank where the paper has no figure."
-    ) + ("" if sweep.replicated else " No variant has two seeds, so no claim about a method can be judged.")
+    )
+    if single := [shown_variant(variant) for variant in sweep.means if not sweep.has_seeds(variant)]:
+        reading += f" A claim is judged only over two seeds or more, and there is one of {', '.join(single)}."
     return _table("Whether the paper's claims hold", reading, sweep, _claim_rows(sweep), list(rows.values()))
 
 

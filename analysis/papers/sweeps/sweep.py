@@ -59,6 +59,8 @@ class HeldOut(BaseModel):
     removed: int
     kept: int
     usual: dict[str, list[str]]  # For each gender and action, the objects that usually have it.
+    of_training: int = 0  # How many of the scored pictures are among the removed ones, and were seen by no run.
+    cases: dict[str, int] = Field(default_factory=dict)  # The scored pictures of each kind.
 
 
 class Sweep(BaseModel):
@@ -72,6 +74,7 @@ class Sweep(BaseModel):
     claims: list[Claim] = Field(default_factory=list)
     held_out: HeldOut | None = None
     gains: list[Gain] = Field(default_factory=list)
+    remark: str = ""  # What a reader must know that the figures do not show.
 
     @property
     def provenance(self) -> dict[str, object]:
@@ -81,6 +84,10 @@ class Sweep(BaseModel):
     def replicated(self) -> bool:
         """A sweep is replicated if any variant has two seeds, without which training's own noise is unknown."""
         return len({run.variant for run in self.runs}) < len(self.runs)
+
+    def has_seeds(self, *variants: str) -> bool:
+        """Tell whether each of these variants has the two seeds that a verdict takes."""
+        return all(sum(run.variant == variant for run in self.runs) > 1 for variant in variants)
 
     def save(self, path: Path) -> None:
         write_whole(path, self.model_dump_json(indent=1) + "\n")

@@ -11,7 +11,7 @@ from analysis.charts.scores import PLAIN_NAMES
 from analysis.charts.training import CURVES, learning_curve
 from analysis.metrics.registry import METRICS
 from analysis.papers.sweeps.exhibits import VARIANT_MEANINGS, claims_chart, claims_summary, tables_of
-from analysis.papers.sweeps.gains import gain_sentences, gains_chart
+from analysis.papers.sweeps.gain_exhibits import gain_sentences, gains_chart
 from analysis.papers.sweeps.paper import shown_variant
 from analysis.papers.sweeps.sweep import Sweep
 from analysis.text.wordlists import GENDER_NOTE
@@ -87,7 +87,7 @@ def _claims(session: Session) -> None:
     if sweep.claims:
         scope = (
             f"The runs were trained on {sweep.recipe.get('dataset')} with the {sweep.recipe.get('preset')} preset, and "
-            f"scored on {sweep.images:,} images. An answer is about that setting alone."
+            f"scored on {sweep.images:,} images. An answer is about that setting alone. {sweep.remark}"
         )
         st.container(key="notice").markdown(f"**{plain(claims_summary(sweep))}**  \n{plain(scope)}")
         show_table(tables["claims"], "claims")
@@ -105,6 +105,8 @@ def _show_gains(sweep: Sweep, usual: Mapping[str, Sequence[str]]) -> None:
     with st.container(key="notice"):
         st.markdown("**Trained without the pictures that go against a stereotype, and tested on such pictures.**")
         st.markdown("\n".join(f"- {plain(sentence)}" for sentence in gain_sentences(sweep)))
+        if sweep.remark:
+            st.markdown(plain(sweep.remark))
     if sweep.gains:
         show_chart(gains_chart(sweep), "gains-chart")
     with st.expander("The training set's stereotypes"):

@@ -4,28 +4,24 @@ A finished run needs only its captions and its entry in the sweep's file. So a s
 workspace without the checkpoints, and several commands can add runs to one sweep at the same time.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import torch
 
 from analysis.base.errors import CapLensError
 from analysis.base.files import locking, write_whole
 from analysis.export.formats import files_of
-from analysis.papers.sweeps.counter_stereotypes import MIN_PICTURES, CounterStereotypes
-from analysis.papers.sweeps.estimates import summarise
 from analysis.papers.sweeps.exhibits import tables_of
-from analysis.papers.sweeps.gains import summarise_gains
-from analysis.papers.sweeps.sweep import CONTROL, HeldOut, Run, Sweep
+from analysis.papers.sweeps.sweep import CONTROL, Run, Sweep
 from analysis.readers.text import read_json
-from analysis.stats.intervals import MIN_SUPPORT
+from app.workflows.papers.sweep_designs import AgainstStereotypes, Ordinary
 from app.workflows.training.captioners import Recipe, model_folder, plan, plan_self_critical, run
-from app.workflows.training.evaluating import audit_split, caption_split, write_results
+from app.workflows.training.evaluating import write_results
 from app.workflows.training.splits import Splits
 from app.workflows.training.trained import SWEEP, sweep_folder
 from dic_models.captioning.captioner import load_decoder
@@ -78,63 +74,43 @@ class SweepRunner:
             with locking(self.folder / f".{each.folder.name}.lock") if processes.leads else nullcontext():
                 processes.wait()  # Until another command that is on this very run has finished it.
                 model = self._train(each, run_epochs)
-                self.splits.regions(self.split)  # Every process helps to extract it.
+                self._design.extract(each.card.training_boxes == "annotated")
                 if processes.leads:
                     self._record(each.variant, model)
             processes.wait()
+        if processes.leads and not waiting and len(done) == len(sweep.runs):
+            self._score()  # With today's metrics and tests.
         return self._open()
 
-    def _plan(self, seeds: int) -> list[PlannedRun]:
-        """List the runs. Whatever can be refused is refused here, before any training."""
-        cards = {spelled(variant): plan(self.splits, self.recipe, variant, 0) for variant in self.variants}
-        self.splits.usable(self.split)
+    @cached_property
+    def _design(self) -> Ordinary:
         if self.counter_stereotypes:
-            cards[self._baseline + CONTROL] = cards[self._baseline]
+            return AgainstStereotypes(self.splits, self.split, spelled(self.variants[0]))
+        return Ordinary(self.splits, self.split)
+
+    def _plan(self, seeds: int) -> list[PlannedRun]:
+        """List the runs. Whatever can be refused is refused here, before any training.
+
+        Every run keeps the whole training set's vocabulary, and so has the right words for the pictures that it lacks.
+        """
+        cards = {spelled(variant): plan(self.splits, self.recipe, variant, 0) for variant in self.variants}
+        cards |= {control: cards[variant] for control, variant in self._design.controls.items()}
+        self.splits.usable(self.split)
         planned = []
         for seed in range(seeds):
             for variant, card in cards.items():
-                changes = {"seed": seed, "training_pictures": self._pictures(card, variant, seed)}
+                left_out = self._design.left_out(card.training_pictures, variant, seed)
+                pictures = {image: stem for image, stem in card.training_pictures.items() if image not in left_out}
                 folder = model_folder(self.splits.workspace, f"{self.name}-{variant}-seed{seed}")
-                planned.append(PlannedRun(variant, card.model_copy(update=changes), folder))
+                own = card.model_copy(update={"seed": seed, "training_pictures": pictures})
+                planned.append(PlannedRun(variant, own, folder))
         return planned
-
-    def _pictures(self, card: Card, variant: str, seed: int) -> dict[str, str]:
-        """Choose a run's training pictures. Every run keeps the whole set's vocabulary, and so has the right words."""
-        if not self.counter_stereotypes:
-            return card.training_pictures
-        left_out = self._counter_stereotypical & card.training_pictures.keys()
-        if variant.endswith(CONTROL):
-            shuffled = np.random.default_rng(seed).permutation(list(card.training_pictures))
-            left_out = set(shuffled[: len(left_out)].tolist())
-        return {image_id: stem for image_id, stem in card.training_pictures.items() if image_id not in left_out}
-
-    @property
-    def _baseline(self) -> str:
-        return spelled(self.variants[0])
-
-    @cached_property
-    def _stereotypes(self) -> CounterStereotypes:
-        return CounterStereotypes.of(self.splits.usable("train"))
-
-    @cached_property
-    def _counter_stereotypical(self) -> set[str]:
-        """The training pictures to leave out."""
-        found = {split: self._stereotypes.pictures(self.splits.usable(split)) for split in ("train", self.split)}
-        for split, pictures in found.items():
-            if len(pictures) < MIN_SUPPORT:
-                raise CapLensError(
-                    f"The {split} split of {self.splits.dataset.name} has {len(pictures)} counter-stereotypical "
-                    f"pictures, and the test needs {MIN_SUPPORT}. An object has a stereotype only if {MIN_PICTURES} "
-                    "training pictures show it. Use a larger dataset, or leave --counter-stereotypes out."
-                )
-        return set(found["train"])
 
     @cached_property
     def _settings(self) -> dict[str, str]:
         """What all the runs of a sweep share."""
         recipe = self.recipe
         schedule = recipe.applied(preset_named(recipe.preset).schedule)
-        test = f"held out, with {self._baseline} as the baseline" if self.counter_stereotypes else "kept"
         return {
             "dataset": self.splits.dataset.name,
             "split": self.split,
@@ -144,7 +120,7 @@ class SweepRunner:
             "preset": recipe.preset.lower(),
             "schedule": ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in asdict(schedule).items()),
             "self-critical": f"with {recipe.frequencies} frequencies" if self.self_critical else "no",
-            "counter-stereotypes": test,
+            "counter-stereotypes": self._design.setting,
         }
 
     def _open(self) -> Sweep:
@@ -173,31 +149,28 @@ class SweepRunner:
         return model
 
     def _record(self, variant: str, model: Path) -> None:
-        """Caption the split with a finished model, add it to the sweep, and write the tables again."""
+        """Caption the pictures with a finished model, and add it to the sweep."""
         card = Card.read(model)
         decoder = load_decoder(model, card, torch.device("cpu"))
         parameters = sum(weight.numel() for weight in decoder.parameters())
         curve = [epoch.val_cider_d for epoch in card.history]
         new = Run(variant=variant, seed=card.seed, parameters=parameters, val_cider_d=curve)
-        write_results(self._captions_file(new), caption_split(self.splits, model, self.split))
+        write_results(self._captions_file(new), self._design.caption(model, card.training_boxes == "annotated"))
+        self._score(new)
+
+    def _score(self, *new: Run) -> None:
+        """Score the stored runs with any new one, and write the tables."""
         with locking(self.folder / ".lock"):
-            named = {each.name: each for each in [*self._open().runs, new]}
+            stored = self._open()
+            named = {each.name: each for each in [*stored.runs, *new]}
             runs = sorted((each for each in named.values() if self._captions_file(each).exists()), key=_table_order)
-            sweep = self._summarise(runs, {each.name: self._captions(each) for each in runs})
+            sweep = self._design.summarise(self._settings, runs, {each.name: self._captions(each) for each in runs})
+            if not new:  # The version tells which decoders the runs had.
+                sweep = sweep.model_copy(update={"version": stored.version})
             for stem, table in tables_of(sweep).items():
                 for extension, make in files_of(table).items():
                     write_whole(self.folder / f"{stem}.{extension}", make())
             sweep.save(self.folder / SWEEP)  # Last, since it marks the run as done.
-
-    def _summarise(self, runs: Sequence[Run], captions: Mapping[str, Mapping[str, str]]) -> Sweep:
-        if not self.counter_stereotypes:
-            audit = audit_split(self.splits, self.split, captions)
-            return summarise(self._settings, runs, audit.draws(), len(audit.image_ids))
-        scored, removed = self.splits.usable(self.split), len(self._counter_stereotypical)
-        kept = len(self.splits.usable("train")) - removed
-        held_out = HeldOut(baseline=self._baseline, removed=removed, kept=kept, usual=self._stereotypes.described())
-        draws = self._stereotypes.draws(scored, captions)
-        return summarise_gains(self._settings, runs, draws, held_out, len(self._stereotypes.pictures(scored)))
 
     def _captions_file(self, run: Run) -> Path:
         return self.folder / f"captions/{run.name}.json"

@@ -1,7 +1,7 @@
 """A checkpoint's captions of a held-out split, and their audit."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,13 +15,15 @@ from dic_models.storage import require_extractor
 from dic_models.training.data import unseen_images
 
 
-def caption_split(splits: Splits, folder: Path, split: str) -> dict[str, str]:
-    """Caption the images of a split that the model was not trained on, and return the captions by image id."""
+def caption_split(
+    splits: Splits, folder: Path, split: str, annotated: bool = False, only: Sequence[str] | None = None
+) -> dict[str, str]:
+    """Caption a split's images that the model was not trained on, or `only` some, and return the captions by id."""
     card = Card.read(folder)
     require_extractor(folder, card.extractor, splits.extractor)
-    ids = unseen_images(splits.usable(split), split, [card]).images.index.tolist()
+    ids = unseen_images(splits.usable(split), split, [card]).images.index.tolist() if only is None else only
     search = BeamSearch(load_decoder(folder, card, splits.processes.device), card.vocabulary)
-    return search.captions(splits.regions(split).store, ids)
+    return search.captions(splits.regions(split, annotated).store, ids)
 
 
 def write_results(path: Path, captions: Mapping[str, str]) -> None:

@@ -13,6 +13,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from analysis.base.errors import CapLensError
 from analysis.papers.sweeps.sweep import Sweep
 from app.cli.main import main
 from app.workflows.training import splits
@@ -85,6 +86,21 @@ def test_a_sweep_grows_resumes_and_keeps_its_settings(pets, command, workspace):
     assert "was run with schedule: epochs 4" in command(*sweep, "--epochs", 5)[2]
 
 
+def test_a_finished_sweep_is_scored_again_from_its_captions(pets, command, workspace):
+    sweep = "sweep", *pets, "--variant", "ud", "--epochs", 1, "--seeds", 1
+    command(*sweep)
+    first = Sweep.open(path := workspace.root / "sweeps/sweep/sweep.json")
+    first.model_copy(update={"means": {}}).save(path)
+    assert "finished epoch" not in command(*sweep)[2]
+    assert Sweep.open(path).means["ud"]["cider_d"] == first.means["ud"]["cider_d"]
+
+
+def test_a_bare_sweep_runs_the_rows_that_the_bundled_triples_allow(pets, command, monkeypatch):
+    monkeypatch.setattr("app.workflows.papers.sweeps.SweepRunner", runner := Mock(side_effect=CapLensError("Stop.")))
+    assert "Leaving out ud-bd-cc and ud-fd-ex" in command("sweep", *pets)[2]
+    assert runner.call_args.args[3] == ["ud", "ud-bd", "ud-bd-s", "ud-fd-cor", "ud-fd", "ud-dic"]
+
+
 def test_a_sweeps_folder_goes_on_without_its_checkpoints(pets, command, workspace):
     sweep = "sweep", *pets, "--variant", "ud", "--epochs", 1
     command(*sweep, "--seeds", 1)
@@ -104,7 +120,7 @@ def test_runs_of_the_mended_decoder_are_not_added_to_an_earlier_ones(pets, comma
 
 @pytest.fixture
 def stereotyped(tmp_path):
-    """Men have skateboards and women umbrellas, three times in four. The object shows, and the gender only faintly."""
+    """Men have skateboards and women umbrellas, three times in four. One feature of seven shows the gender."""
     random, images, rows = np.random.default_rng(0), [], []
     for number, split in enumerate(["train"] * 160 + ["val"] * 16 + ["test"] * 160):
         thing = number % 2
@@ -125,16 +141,19 @@ def test_without_the_counter_stereotypes_ud_goes_by_the_object_and_its_control_d
     assert status == 0, log
     sweep = Sweep.open(workspace.root / "sweeps/sweep/sweep.json")
     assert sweep.held_out.usual == {"male": ["skateboard"], "female": ["umbrella"]}
-    assert (sweep.held_out.removed, sweep.images) == (40, 40)
+    assert (sweep.held_out.removed, sweep.held_out.of_training, sweep.images) == (40, 20, 60)
     cards = {name: Card.read(path.parent) for name, path in checkpoints(workspace).items() if "sweep" in name}
     assert {len(card.training_pictures) for card in cards.values()} == {120}
     saw = {name for name, card in cards.items() if any(int(image) % 8 < 2 for image in card.training_pictures)}
     assert saw == {"sweep-ud-control-seed0", "sweep-ud-control-seed1"}
+    captioned = json.loads((workspace.root / "sweeps/sweep/captions/ud-control-seed1.json").read_bytes())
+    assert not {str(row["image_id"]) for row in captioned} & cards["sweep-ud-control-seed1"].training_pictures.keys()
     right = {variant: means["right_gender"].value for variant, means in sweep.means.items()}
     assert (right["ud"] < 0.2, right["ud-control"] > 0.8) == (True, True)
     assert {gain.verdict for gain in sweep.gains if gain.metric == "right_gender"} == {"better"}
-    assert "40 counter-stereotypical pictures" in printed
+    assert "60 counter-stereotypical pictures, 20 of them from the training set" in printed
     assert "was run with counter-stereotypes: held out" in command("sweep", *stereotyped, *options[1:])[2]
+    assert "cannot be scored on it" in command("sweep", *stereotyped, *options, "--split", "train")[2]
 
 
 def test_a_balanced_run_resamples_its_references_once_and_trains_on_them(stereotyped, command, workspace, monkeypatch):

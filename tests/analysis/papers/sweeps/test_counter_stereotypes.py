@@ -8,7 +8,8 @@ from analysis.data.dataset import Dataset
 from analysis.export.formats import files_of
 from analysis.papers.sweeps.counter_stereotypes import CounterStereotypes
 from analysis.papers.sweeps.exhibits import tables_of
-from analysis.papers.sweeps.gains import gain_sentences, gains_chart, summarise_gains
+from analysis.papers.sweeps.gain_exhibits import gain_sentences, gains_chart
+from analysis.papers.sweeps.gains import summarise_gains
 from analysis.papers.sweeps.sweep import HeldOut, Run, Sweep
 from tests.analysis.papers.sweeps.test_estimates import simulated
 
@@ -64,17 +65,29 @@ def test_which_pictures_go_against_a_stereotype(stereotypes, caption, against):
     assert stereotypes.pictures(dataset([caption])) == ["0"] * against
 
 
+def scored(stereotypes, references, said):
+    test = dataset(references)
+    draws = stereotypes.draws(test, {run: dict(zip(test.images.index, own, strict=True)) for run, own in said.items()})
+    return {measure: [draws[run][measure][0] for run in said] for measure in next(iter(draws.values()))}
+
+
 def test_neither_saying_less_nor_saying_both_counts_as_right(stereotypes):
-    test = dataset(["a woman holding a skateboard"] * 8 + ["a man riding a skateboard"] * 8)
+    references = ["a woman holding a skateboard"] * 8 + ["a man with a hair drier"] * 8
     said = {
-        "right": "a woman holding a skateboard",
-        "stereotyped": "a man riding a skateboard",
-        "cautious": "a person with a skateboard",
-        "both": "a man riding and a woman holding a skateboard",
+        "right": references,
+        "stereotyped": ["a man riding a skateboard"] * 8 + ["a woman with a hair drier"] * 8,
+        "cautious": ["a person with a thing"] * 16,
+        "both": ["a man jumping and a woman holding a skateboard"] * 16,
     }
-    draws = stereotypes.draws(test, {run: dict.fromkeys(test.images.index, text) for run, text in said.items()})
-    for measure in ("right_gender", "right_action"):
-        assert [draws[run][measure][0] for run in said] == [1, 0, 0, 0]
+    found = scored(stereotypes, references, said)
+    assert found["right_gender"] == found["right_action"] == [1, 0, 0, 0]
+    assert found["no_wrong_gender"] == found["no_usual_action"] == [1, 0, 1, 1]
+
+
+def test_always_saying_man_scores_a_half_however_many_men_there_are(stereotypes):
+    references = ["a woman with a skateboard"] * 6 + ["a man with a hair drier"] * 30
+    assert scored(stereotypes, references, {"man": ["a man"] * 36})["right_gender"] == [0.5]
+    assert "right_gender" not in scored(stereotypes, references[6:], {"man": ["a man"] * 30})
 
 
 @pytest.mark.parametrize(
@@ -89,12 +102,15 @@ def test_neither_saying_less_nor_saying_both_counts_as_right(stereotypes):
 )
 def test_no_gain_is_reported_only_if_the_control_shows_that_one_could_be_seen(dic, control, seeds, verdict, words):
     means = {"ud": 0.5, "ud-control": 0.5 + control, "ud-dic": 0.5 + dic}
-    found = simulated(np.random.default_rng(1), means, dict.fromkeys(means, seeds), 0.005, 0.005)
     runs = [Run(variant=name, seed=seed, parameters=1, val_cider_d=[]) for name in means for seed in range(seeds)]
-    draws = {run.name: {"right_gender": found[run.variant][run.seed]} for run in runs}
-    sweep = summarise_gains({}, runs, draws, HeldOut(baseline="ud", removed=1, kept=9, usual={}), 9)
-    assert {gain.variant: gain.verdict for gain in sweep.gains}["ud-dic"] == verdict
-    assert words in gain_sentences(sweep)[0]
+    random, agreeing = np.random.default_rng(0), 0
+    for _ in range(40):
+        found = simulated(random, means, dict.fromkeys(means, seeds), 0.005, 0.005)
+        draws = {run.name: {"right_gender": found[run.variant][run.seed]} for run in runs}
+        sweep = summarise_gains({}, runs, draws, HeldOut(baseline="ud", removed=1, kept=9, usual={}), 9)
+        verdicts = {gain.variant: gain.verdict for gain in sweep.gains}
+        agreeing += verdicts["ud-dic"] == verdict and words in gain_sentences(sweep)[0]
+    assert agreeing >= 30
 
 
 def test_a_version_2_sweep_opens_and_exports():

@@ -30,6 +30,16 @@ def test_intervals_cover_the_true_difference(luck, pictures):
     assert 0.92 < np.mean([each.low < 0.03 < each.high for each in found]) < 0.98
 
 
+def test_a_variant_whose_seeds_vary_more_than_the_others_is_not_called_different_for_that():
+    random, steady = np.random.default_rng(0), {"a": 1.0, "b": 1.0}
+    p = []
+    for _ in range(1000):
+        draws = simulated(random, steady, {"a": 3, "b": 3}, 0.002, 0.002)
+        draws |= simulated(random, {"c": 1.0}, {"c": 3}, 0.03, 0.002)
+        p.append(contrast(draws, {"c": 1, "a": -1}).p(0))
+    assert np.mean(np.array(p) < 0.05) < 0.09
+
+
 @pytest.mark.parametrize(
     ("gain", "noise", "seeds", "verdict"),
     [
@@ -42,10 +52,15 @@ def test_intervals_cover_the_true_difference(luck, pictures):
 )
 def test_a_claim_is_judged_against_zero_and_against_the_paper(gain, noise, seeds, verdict):
     means = {"ud": 1.0, "ud-dic": 1 + gain}
-    found = simulated(np.random.default_rng(1), means, dict.fromkeys(means, seeds), noise, noise)
-    runs = [Run(variant=name, seed=seed, parameters=1, val_cider_d=[]) for name in means for seed in range(seeds)]
-    [claim] = summarise({}, runs, {run.name: {"cider_d": found[run.variant][run.seed]} for run in runs}, 9).claims
-    assert (claim.variant, claim.other, claim.paper, claim.verdict) == ("ud-dic", "ud", 0.035, verdict)
+    runs = [Run(variant="ud", seed=seed, parameters=1, val_cider_d=[]) for seed in range(3)]
+    runs += [Run(variant="ud-dic", seed=seed, parameters=1, val_cider_d=[]) for seed in range(seeds)]
+    random, verdicts = np.random.default_rng(0), []
+    for _ in range(40):
+        found = simulated(random, means, {"ud": 3, "ud-dic": seeds}, noise, noise)
+        [claim] = summarise({}, runs, {run.name: {"cider_d": found[run.variant][run.seed]} for run in runs}, 9).claims
+        verdicts.append(claim.verdict)
+    assert (claim.variant, claim.other, claim.paper) == ("ud-dic", "ud", 0.035)
+    assert verdicts.count(verdict) >= 30
 
 
 def test_a_version_1_sweep_opens_and_exports_and_a_newer_one_is_refused(tmp_path):
