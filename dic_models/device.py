@@ -46,7 +46,7 @@ def probe_choice(name: str | None) -> Choice:
             )
         return Choice(torch.device(name))
     gpu = "mps" if torch.mps.is_available() else "cuda"
-    if gpu == "cuda" and not _has_card():
+    if gpu == "cuda" and not has_card():
         return Choice(torch.device("cpu"))
     if problem := _problem(gpu):
         return Choice(torch.device("cpu"), f"The GPU cannot be used, so models run on the CPU. {problem}")
@@ -84,7 +84,7 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type if enabled else "cpu", torch.bfloat16, enabled=enabled)
 
 
-def _has_card() -> bool:
+def has_card() -> bool:
     """Whether there is a card to try. NVIDIA's driver brings nvidia-smi, even where torch cannot use the card."""
     return bool(shutil.which("nvidia-smi")) or torch.cuda.device_count() > 0
 

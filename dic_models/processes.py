@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from analysis.base.errors import CapLensError
-from dic_models.device import choose_device
+from dic_models.device import choose_device, has_card
 
 Item = TypeVar("Item")
 PATIENCE = timedelta(hours=12)  # The others wait while one process extracts, learns a dictionary or writes a table.
@@ -70,7 +70,7 @@ def _own_device(name: str | None) -> torch.device:
     """This process's card, or the CPU. A card that fails is refused, since the others would not fall back with it."""
     if name not in (None, "cpu", "cuda"):
         raise CapLensError(f"Under torchrun each process takes its own device, not {name}. Use cpu or cuda.")
-    if name == "cpu" or (name is None and not torch.cuda.device_count()):
+    if name == "cpu" or (name is None and not has_card()):
         return choose_device("cpu")
     return choose_device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}")
 

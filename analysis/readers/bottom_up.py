@@ -18,12 +18,16 @@ from analysis.base.progress import Progress
 from analysis.data.ids import id_from_name
 
 MAX_ROW = 50_000_000  # In bytes; a hundred regions take 1.1 million.
-INDEX_VERSION = 1
+INDEX_VERSION = 2
 
 
 class Features(NamedTuple):
     boxes: Float[np.ndarray, "region 4"]  # In fractions of the picture.
     vectors: Float[np.ndarray, "region feature"]
+
+    def require_finite(self, place: str, image_id: str) -> None:
+        if not (np.isfinite(self.vectors).all() and np.isfinite(self.boxes).all()):
+            raise CapLensError(f"{place} has a NaN or an infinity for {image_id}. Extract or download it again.")
 
 
 class Row(NamedTuple):
@@ -53,6 +57,7 @@ def index_rows(path: Path, cache: Path, progress: Progress) -> dict[str, Row]:
                         f"{path}, line {line}, has features {found.vectors.shape[1]:,} wide for image {image_id}, "
                         f"where the first row's are {width:,} wide. It is cut short, or from another extractor."
                     )
+                found.require_finite(f"{path}, line {line},", image_id)
                 rows[image_id] = Row(line, file.tell() - len(text))
             progress(f"Checking {path.name} (MB)", file.tell() >> 20, stat.st_size >> 20)
     if not rows:

@@ -50,8 +50,7 @@ class FeatureFiles:
                 f"{place} has features {found.vectors.shape[1]:,} wide for {image_id}, where the first record's are "
                 f"{self.width:,} wide. Use the features of one extractor."
             )
-        if not (np.isfinite(found.vectors).all() and np.isfinite(found.boxes).all()):
-            raise CapLensError(f"{place} has a NaN or an infinity for {image_id}. Extract or download it again.")
+        found.require_finite(place, image_id)
         return found
 
 

@@ -126,8 +126,8 @@ class Decoder(nn.Module):
         `pictures` gives each caption's row in `batch`. Packing skips the steps after a caption has ended.
         """
         device = batch.features.device
-        pairs = [torch.tensor([[END, *caption[:-1]], caption], device=device).T for caption in captions]
-        packed = pack_sequence(pairs, enforce_sorted=False)
+        pairs = [torch.tensor([[END, *caption[:-1]], caption]).T for caption in captions]
+        packed = pack_sequence(pairs, enforce_sorted=False).to(device)
         previous, targets = packed.data.T
         longest_first = torch.tensor(pictures, device=device)[packed.sorted_indices]
         memory = self.encode(batch).take(longest_first)

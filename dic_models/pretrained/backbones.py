@@ -15,7 +15,7 @@ from torch import Tensor
 from analysis.base.errors import CapLensError
 from analysis.base.progress import Progress
 from dic_models.pretrained.hub import fetch_file, quieten, trouble
-from dic_models.sharing import building
+from dic_models.sharing import building, is_out_of_memory
 
 FILES = ("config.json", "model.safetensors")
 TOLERANCE = 0.05  # Of a signature's length. A copy in bfloat16 is off by 0.02, and one with 5% noise by 0.15 or more.
@@ -54,6 +54,8 @@ class Backbone:
             with torch.no_grad():
                 found = sign(network)
         except Exception as error:  # Transformers and safetensors share no narrower base.
+            if isinstance(error, ImportError | MemoryError) or is_out_of_memory(error):
+                raise BackboneError(f"{self.name} could not be loaded: {error!r}. Its files may be sound.") from error
             raise BackboneError(
                 f"{folder} does not hold a whole {' and '.join(self.files)} of {self.name}. {cure}"
             ) from error

@@ -9,7 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
+import pytest
 import torch
+import typer
 from typer.testing import CliRunner
 
 from analysis.data.pictures import Picture
@@ -38,10 +40,11 @@ DASHBOARD = {"streamlit", "altair", "plotly", "vl_convert", "starlette"}
 def whole_command():
     connections, printed = [], io.StringIO()
     sys.addaudithook(lambda event, details: event == "socket.connect" and connections.append(repr(details)))
-    with contextlib.redirect_stdout(printed), contextlib.suppress(RuntimeError):  # Typer exits by raising one.
+    with contextlib.redirect_stdout(printed), pytest.raises(typer.Exit) as ended:
         check(str(DEVICE))
     steps = {line[7:30].strip(): (line.startswith("ok"), line[30:]) for line in printed.getvalue().splitlines()[:-1]}
-    return {"steps": steps, "connections": connections, "dashboard packages": sorted(DASHBOARD & sys.modules.keys())}
+    packages = sorted(DASHBOARD & sys.modules.keys())
+    return {"steps": steps, "status": ended.value.exit_code, "connections": connections, "dashboard packages": packages}
 
 
 def planted_faults(checker):

@@ -136,6 +136,7 @@ def pretended():
 def test_every_step_of_the_check_passes_on_a_device_that_is_not_the_cpu(pretended):
     assert {"training and resuming", "detector", "encoder", "segmenter", "ud-dic: captions"} < pretended["steps"].keys()
     assert {step: found for step, (passed, found) in pretended["steps"].items() if not passed} == {}
+    assert pretended["status"] == 0
 
 
 def test_the_check_needs_no_dashboard_package_and_no_network(pretended):
