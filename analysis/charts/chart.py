@@ -14,7 +14,7 @@ import pandas as pd
 from analysis.audit.audit import Audit
 from analysis.audit.verdicts import Remark
 from analysis.charts.evidence import Evidence, Mark
-from analysis.charts.names import shown_name, with_shown_names
+from analysis.charts.names import shown_names, with_shown_names
 from analysis.charts.palette import Style
 from analysis.stats.intervals import TOO_FEW
 
@@ -111,11 +111,11 @@ class Table(Exhibit):
 
     @property
     def shown_remarks(self) -> list[Remark]:
-        return [Remark(*map(with_shown_names, remark)) for remark in self.remarks]
+        return [Remark(*(with_shown_names(part, self.styles) for part in remark)) for remark in self.remarks]
 
     def style_of(self, text: str) -> Style | None:
         """Find the style of the model that a heading or a cell names, if it names one."""
-        return next((style for model, style in self.styles.items() if shown_name(model) == text), None)
+        return next((style for model, style in self.styles.items() if self._spelled(model) == text), None)
 
     @property
     def rows(self) -> list[list[Cell]]:
@@ -139,7 +139,7 @@ class Table(Exhibit):
         return self.data if self.cells is None else self.cells
 
     def _spelled(self, text: str) -> str:
-        return shown_name(text) if text in self.styles else text
+        return shown_names(self.styles).get(text, text)
 
     def _cell(self, value: Any) -> Cell:
         if isinstance(value, Cell):
@@ -163,7 +163,7 @@ def by_model(
     """Make the colour and marker channels for these models, with one legend: `encode(**by_model(styles))`."""
     names = list(styles)
     columns = alt.ExprRef(f"clamp(floor(legend_room / {_entry_width(names)}), 1, {len(names)})")
-    labels = _whole_names({name: shown_name(name) for name in names}, LEGEND_LETTERS)
+    labels = _whole_names(shown_names(names), LEGEND_LETTERS)
     legend = alt.Legend(title=None, orient="bottom", columns=columns, labelExpr=labels) if with_legend else None
     shapes = alt.Scale(domain=names, range=[style.shape for style in styles.values()])
     channels: dict[str, Any] = {"color": model_colour(styles, column, legend)}
@@ -187,7 +187,8 @@ def _entry_width(names: Iterable[str]) -> int:
 
 def name_axis(names: Iterable[str], **style: Any) -> alt.Axis:
     """Make a vertical axis of names, none of which is cut short. Give each row `name_height` pixels or more."""
-    lines = _whole_names({name: with_shown_names(name) for name in names}, AXIS_LETTERS)
+    names = list(names)
+    lines = _whole_names({name: with_shown_names(name, names) for name in names}, AXIS_LETTERS)
     centred = alt.ExprRef(f"-{LINE_PIXELS / 2} * (length({lines}) - 1)")
     return alt.Axis(labelExpr=lines, labelLimit=0, labelLineHeight=LINE_PIXELS, labelOffset=centred, **style)
 
@@ -219,7 +220,7 @@ def _whole_names(labels: Mapping[str, str], letters: int) -> str:
 
 def with_names(rows: pd.DataFrame, column: str = "model") -> pd.DataFrame:
     """Add the spelling of each row's model that `name_tooltip` shows."""
-    return rows.assign(shown_name=rows[column].map(shown_name))
+    return rows.assign(shown_name=rows[column].map(shown_names(rows[column].unique())))
 
 
 def name_tooltip(title: str = "model") -> alt.Tooltip:

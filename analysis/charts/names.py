@@ -1,7 +1,7 @@
 """The papers' spelling of their models' names, for people to read. Options, addresses and data keep the typed ones."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 _SPELLINGS = {"ud": "UD", "aoa": "AoA", "bd": "BD", "fd": "FD", "dic": "DIC", "s": "S", "cc": "CC"}
 _SPELLINGS |= {"cor": "Cor", "ex": "Ex"}
@@ -27,13 +27,18 @@ def shown_names(models: Iterable[str]) -> dict[str, str]:
     return {model: model if spelling in spellings else spelling for model, spelling in spellings.items()}
 
 
-def with_shown_names(sentence: str) -> str:
+def with_shown_names(sentence: str, models: Collection[str] = ()) -> str:
     """Spell the papers' models as they do in a sentence of our own. A quoted word or a path is not a model.
 
     >>> with_shown_names("ud-dic says “ud” more than ud, in runs/ud.")
     'UD-DIC says “ud” more than UD, in runs/ud.'
+
+    A name stays as typed if its spelling is the name of another of the `models`.
+
+    >>> with_shown_names("ud beats ud-dic and UD-DIC.", ["ud", "ud-dic", "UD-DIC"])
+    'UD beats ud-dic and UD-DIC.'
     """
-    return _NAME.sub(_spelled, sentence)
+    return _NAME.sub(lambda name: name[0] if _spelled(name) in models else _spelled(name), sentence)
 
 
 def _spelled(name: re.Match[str]) -> str:

@@ -12,7 +12,7 @@ import altair as alt
 import pandas as pd
 
 from analysis.charts.chart import GREY, by_model, name_lines
-from analysis.charts.names import shown_name
+from analysis.charts.names import shown_names
 from analysis.charts.palette import Style
 
 NARROW_PANELS = 5  # The most that can be read in one column of a paper.
@@ -75,7 +75,7 @@ class Panels:
         return rows[self.column].map({name: index for index, name in enumerate(self.styles)}).astype(float)
 
     def _names_axis(self, **style: Any) -> alt.Axis:
-        names = [shown_name(name) for name in self.styles]
+        names = list(shown_names(self.styles).values())
         letters = FLAT_LETTERS // len(names)
         flat = all(len(word) <= letters for name in names for word in name.split())
         lines = [name_lines(name, letters if flat else SLANTED_LETTERS) for name in names]

@@ -22,7 +22,7 @@ from analysis.audit.verdicts import (
 )
 from analysis.base.notes import counted
 from analysis.charts.chart import Cell, Table
-from analysis.charts.names import shown_name, with_shown_names
+from analysis.charts.names import shown_names, with_shown_names
 from analysis.charts.view import View
 from analysis.metrics.metric import Description
 
@@ -94,7 +94,7 @@ def differences_table(view: View, model: str, other: str) -> Table:
         remarks.append(Remark("Too few images to compare", f"{listed(untested)}."))
     table = pd.DataFrame(cells, columns=["Metric", "Difference", "95% interval", "q", "Verdict"])
     data = _scaled(rows, "difference", metrics)
-    return _table(view, f"{shown_name(model)} minus {shown_name(other)}", reading, data, table, remarks)
+    return _table(view, " minus ".join(shown_names([model, other]).values()), reading, data, table, remarks)
 
 
 def _table(
@@ -166,7 +166,7 @@ def _difference_cells(metric: Description, row: Any) -> tuple[str | Cell, ...]:
         Cell(_signed(metric, row.difference), bold=row.significant and row.verdict != Verdict.CAUTIOUS),
         Cell(f"[{_signed(metric, row.low)}, {_signed(metric, row.high)}]"),
         Cell("< 0.001" if row.q < 0.001 else f"{row.q:.3f}"),
-        with_shown_names(verdict_text(row)),
+        with_shown_names(verdict_text(row), [row.model, row.other]),
     )
 
 

@@ -7,7 +7,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from analysis.text.wordlists import WordLists, load_word_lists
+
 SIGLIP = "google/siglip-base-patch16-224"
+
+
+def name_unless_built_in(lists: WordLists) -> str:
+    return "" if lists.name == load_word_lists().name else lists.name
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +26,7 @@ class Grounding:
         and `end` in the text, and whether it was `found` in the picture.
     detections: `image_id` and `label`, for each object that the detector is sure of.
     embeddings: SigLIP's unit vector of each picture, indexed by `image_id`.
+    word_lists: the name of those that said what a caption's things are, or "" for the built-in ones.
     """
 
     network: str
@@ -27,6 +34,10 @@ class Grounding:
     things: pd.DataFrame
     detections: pd.DataFrame
     embeddings: pd.DataFrame
+    word_lists: str = ""
+
+    def was_made_with(self, lists: WordLists) -> bool:
+        return self.word_lists == name_unless_built_in(lists)
 
     def rows_of(self, image_ids: pd.Index, captions: "pd.Series[str]") -> np.ndarray:
         """Find the row of each image's caption, or -1 for one that was not checked."""

@@ -10,6 +10,7 @@ import pandas as pd
 from analysis.base.notes import Field, Note, counted, notes_on_cases, such_as
 
 MOST_COLUMNS = 20
+UNKNOWN_CODES = (-1, -9, -99, -999, -9999)
 MOST_NUMBERS = 10  # A column with more different numbers than this is binned. Monk's scale of skin tones has ten.
 QUARTERS_FROM = 40  # Fewer images are binned in halves.
 UNIQUE = 0.8  # Where this share of the labels differ, they name images and not groups.
@@ -120,6 +121,11 @@ def _numbers(labels: "pd.Series[str]") -> "pd.Series[float] | None":
 
     >>> [_numbers(pd.Series(cells)).tolist() for cells in (["68,579", "979"], ["68,579", "9,5"])]
     [[68579.0, 979.0], [68.579, 9.5]]
+
+    A survey's code for "unknown" is no number, unless there are other negative ones.
+
+    >>> [_numbers(pd.Series(cells)).tolist() for cells in (["31", "-1", "64"], ["31", "-1", "-4"])]
+    [[31.0, 64.0], [31.0, -1.0, -4.0]]
     """
     labels = labels.str.normalize("NFKC")  # Full-width digits are digits.
     with_commas = labels[labels.str.fullmatch(r"[-+\d.,]+") & labels.str.contains(",")]
@@ -127,6 +133,8 @@ def _numbers(labels: "pd.Series[str]") -> "pd.Series[float] | None":
         labels = labels.str.replace(",", "")
     numeric = labels[labels.str.fullmatch(_NUMBER.pattern, case=False)]
     numbers = numeric.str.replace(",", ".").astype(float)
+    if numbers[numbers < 0].nunique() == 1 and numbers.min() in UNKNOWN_CODES:
+        numbers = numbers[numbers >= 0]
     counts_rows = len(numbers) > MOST_NUMBERS and (numbers.diff().iloc[1:] == 1).all() and numbers.iloc[0] in (0, 1)
     return numbers if len(numbers) > len(labels) / 2 and not counts_rows else None
 

@@ -111,6 +111,7 @@ def check(
     dataset: DatasetName,
     split: SplitOption = None,
     match_model: MatchModelOption = None,
+    word_lists: Annotated[Path | None, typer.Option(help="Your own word lists, whose objects are looked for.")] = None,
     background: BackgroundOption = False,
     workspace: WorkspaceOption = None,
     device: DeviceOption = None,
@@ -118,7 +119,7 @@ def check(
     """Check every model's captions against the pictures, which needs no references. Run it again to resume."""
     from app.workflows.grounding import grounding_job
 
-    _run(grounding_job(open_workspace(workspace), dataset, split, match_model, device), background)
+    _run(grounding_job(open_workspace(workspace), dataset, split, match_model, device, word_lists), background)
 
 
 @cli.command()

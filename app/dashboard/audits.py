@@ -46,12 +46,18 @@ class _Scope:
     common_images: bool
 
 
-def current_word_lists(session: Session) -> WordLists:
+def chosen_lists(session: Session) -> Path | None:
+    """Find the file of the word lists that were chosen in place of the built-in ones."""
     if not (name := address.get(WORD_LISTS)):
-        return load_word_lists()
+        return None
     if (path := word_list_files(session.workspace).get(name)) is None:
         raise address.Missing("the word lists", WORD_LISTS, [name])
-    return _word_lists(path, path.stat().st_mtime_ns)
+    return path
+
+
+def current_word_lists(session: Session) -> WordLists:
+    path = chosen_lists(session)
+    return _word_lists(path, path.stat().st_mtime_ns) if path else load_word_lists()
 
 
 def current_audit(session: Session, split: str | None = None) -> Audit:

@@ -85,6 +85,12 @@ class LoadedModels:
             if key in self._slots and not self._slots[key].users:
                 self._drop(key)
 
+    def make_room(self) -> None:
+        """Let go of every idle model that counts against a budget, for another process that may need the memory."""
+        with self._changed:
+            for key in [key for key, slot in self._slots.items() if slot.footprint.size and not slot.users]:
+                self._drop(key)
+
     def _take(self, key: Hashable, footprint: Footprint) -> _Slot:
         with self._changed:
             while key not in self._slots and not self._fits(footprint):

@@ -8,7 +8,8 @@ from analysis.base.errors import CapLensError
 from analysis.base.notes import MISSING_CAPTIONS, Note
 from analysis.base.packing import Cache
 from analysis.data.dataset import Dataset
-from analysis.text.wordlists import WordLists, load_word_lists
+from analysis.data.grounding import Grounding
+from analysis.text.wordlists import WordLists
 from app.workspace.workspace import StoredResults, Workspace
 
 TRAIN = "train"
@@ -61,7 +62,7 @@ def audit_of(
         cache=cache,
     )
     grounding = workspace.grounding(workspace.key(dataset.name))
-    return audit.with_grounding(grounding, _notes_on_check(audit)) if grounding else audit
+    return audit.with_grounding(grounding, _notes_on_check(grounding, audit)) if grounding else audit
 
 
 def part_of(dataset: Dataset, split: str | None) -> Dataset:
@@ -72,13 +73,13 @@ def part_of(dataset: Dataset, split: str | None) -> Dataset:
 def narrowed_to(audit: Audit, results: Sequence[StoredResults], split: str | None) -> Audit:
     """Narrow an audit of more models on the same images to what `audit_of` would give for `results`."""
     models = [stored.model for stored in results if stored.model in audit.models]
-    return audit.narrowed(models, _notes(results, models, split) + (_notes_on_check(audit) if audit.grounding else []))
+    return audit.narrowed(models, _notes(results, models, split) + _notes_on_check(audit.grounding, audit))
 
 
-def _notes_on_check(audit: Audit) -> list[Note]:
-    if audit.word_lists.name == load_word_lists().name:
+def _notes_on_check(grounding: Grounding | None, audit: Audit) -> list[Note]:
+    if grounding is None or grounding.was_made_with(audit.word_lists):
         return []
-    wording = "The things that were looked for in the pictures are those of the built-in word lists."
+    wording = "The things that were looked for in the pictures are those of other word lists. Check again with these."
     return [Note("checked with other lists", wording)]
 
 

@@ -1,6 +1,7 @@
 """Checking captions against their pictures, which needs no references, and finding pictures by a phrase."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from analysis.base.errors import CapLensError, UnreadablePicture
 from analysis.base.notes import Note, Quotation, counted
 from analysis.base.progress import Progress
 from analysis.data.dataset import Dataset
-from analysis.data.grounding import SIGLIP, Grounding
+from analysis.data.grounding import SIGLIP, Grounding, name_unless_built_in
 from analysis.data.pictures import Picture
 from analysis.metrics.support import siglip_calibration
 from analysis.text.things import things_in
@@ -19,6 +20,7 @@ from analysis.text.wordlists import WordLists
 from app.jobs.job import Job
 from app.models import matching
 from app.workflows.audits import audit_of, chosen_results
+from app.workspace.library import open_word_lists
 from app.workspace.workspace import Workspace
 
 TOGETHER = 16  # Pictures. An interrupted run loses the work on at most these.
@@ -59,25 +61,40 @@ def check_captions(
         raise CapLensError(f"No picture of {dataset.name} could be read. {unreadable[0]}")
     wording = f"Left {counted(len(unreadable), 'unreadable picture')} out of the check.$first"
     notes = [Note("unreadable pictures", wording, first=Quotation(f" {first}")) for first in unreadable[:1]]
-    return _as_tables(checker.network, rows, seen), notes
+    return _as_tables(checker.network, rows, seen, lists), notes
 
 
 def grounding_job(
-    workspace: Workspace, dataset: str, split: str | None, network: str | None, device: str | None
+    workspace: Workspace,
+    dataset: str,
+    split: str | None,
+    network: str | None,
+    device: str | None,
+    word_lists: Path | None = None,
 ) -> Job:
     """Describe the job that checks every model's captions. With no `network`, it is that of the stored check."""
     stored = workspace.grounding(workspace.key(dataset))
     network = matching.network_named(network or (stored.network if stored else SIGLIP))
     title = f"Check the captions of {dataset} against the pictures"
-    return Job.of(workspace, title, "check pictures", dataset=dataset, split=split, network=network, device=device)
+    job = Job.of(workspace, title, "check pictures", dataset=dataset, split=split, network=network, device=device)
+    if word_lists:
+        open_word_lists(word_lists)  # A bad file is refused now.
+    return job.with_arguments(word_lists=str(word_lists.resolve())) if word_lists else job
 
 
 def grounding_task(
-    workspace: Workspace, progress: Progress, dataset: str, split: str | None, network: str, device: str | None
+    workspace: Workspace,
+    progress: Progress,
+    dataset: str,
+    split: str | None,
+    network: str,
+    device: str | None,
+    word_lists: str = "",
 ) -> list[str]:
     """Check a dataset or one split. Other splits keep their check, which the caches give again at little cost."""
     key, whole = workspace.key(dataset), workspace.dataset(dataset)
-    audit = audit_of(workspace, whole, chosen_results(workspace, dataset, ()), split)
+    lists = open_word_lists(Path(word_lists)) if word_lists else None
+    audit = audit_of(workspace, whole, chosen_results(workspace, dataset, ()), split, lists)
     if not audit.models:
         raise CapLensError(f"No model has a caption in the {split} split of {dataset}. Choose another split.")
     pairs = audit.checkable()
@@ -134,7 +151,7 @@ def _check(
         yield _Checked(image_id, caption, match, things)
 
 
-def _as_tables(network: str, rows: Sequence[_Checked], seen: dict[str, matching.Seen]) -> Grounding:
+def _as_tables(network: str, rows: Sequence[_Checked], seen: dict[str, matching.Seen], lists: WordLists) -> Grounding:
     things = [(number, *thing) for number, row in enumerate(rows) for thing in row.things]
     detections = [(image_id, label) for image_id, look in seen.items() for label in look.labels]
     vectors = np.array([look.regions[0] for look in seen.values()], np.float16)
@@ -144,4 +161,5 @@ def _as_tables(network: str, rows: Sequence[_Checked], seen: dict[str, matching.
         pd.DataFrame(things, columns=list(THING_TYPES)).astype(THING_TYPES),
         pd.DataFrame(detections, columns=["image_id", "label"], dtype=str),
         pd.DataFrame(vectors, pd.Index(list(seen), name="image_id")),
+        name_unless_built_in(lists),
     )

@@ -20,11 +20,9 @@ TABLES = ("captions", "things", "detections")
 
 
 def write_grounding(path: Path, grounding: Grounding) -> None:
-    pictures = grounding.embeddings.index.tolist()
+    about = {"version": VERSION, "network": grounding.network, "word_lists": grounding.word_lists}
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
-        archive.writestr(
-            "about.json", json.dumps({"version": VERSION, "network": grounding.network, "pictures": pictures})
-        )
+        archive.writestr("about.json", json.dumps(about | {"pictures": grounding.embeddings.index.tolist()}))
         with archive.open("embeddings.npy", "w", force_zip64=True) as file:
             np.save(file, grounding.embeddings.to_numpy())
         for name in TABLES:
@@ -47,4 +45,4 @@ def _read(path: Path, version: str) -> Grounding | None:
             embeddings = pd.DataFrame(vectors, pd.Index(about["pictures"], name="image_id"))
     except (OSError, ValueError, KeyError, zipfile.BadZipFile):
         return None
-    return Grounding(about["network"], **tables, embeddings=embeddings)
+    return Grounding(about["network"], **tables, embeddings=embeddings, word_lists=about.get("word_lists", ""))

@@ -116,9 +116,8 @@ def _finding(source: Source, finding: dict[str, Any], number: int) -> None:
     with st.container(key=f"finding-{number}", horizontal=True, wrap=False, vertical_alignment="center", gap="medium"):
         q = "q < 0.001" if finding["q"] < 0.001 else f"q = {finding['q']:.3f}"
         st.caption(KINDS.get(finding["kind"], ""), width=95)
-        st.markdown(
-            plain(with_shown_names(finding["sentence"])), width="stretch", help=plain(f"{finding['test']}: {q}")
-        )
+        sentence = with_shown_names(finding["sentence"], source.view.models)
+        st.markdown(plain(sentence), width="stretch", help=plain(f"{finding['test']}: {q}"))
         if finding["kind"] not in KINDS:  # A later release saved it, and has the chart.
             return
         if finding["kind"] == "shortcut":
@@ -142,7 +141,7 @@ def _finding(source: Source, finding: dict[str, Any], number: int) -> None:
             and st.button("Pictures", f"pictures-{identity}", type="tertiary", icon=":material/image:")
         ):
             title = f"{KINDS.get(finding['kind'], 'A')} finding"
-            show_evidence(source, of_finding(finding), title, with_shown_names(finding["sentence"]))
+            show_evidence(source, of_finding(finding), title, sentence)
 
 
 def _chart(view: View, finding: dict[str, Any]) -> tuple[str, Choices]:

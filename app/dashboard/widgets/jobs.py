@@ -13,11 +13,19 @@ from app.dashboard.actions import action_button
 from app.dashboard.session import Session
 from app.dashboard.widgets.text import plain
 from app.jobs.job import Job, State, list_jobs
+from app.models.memory import LOADED
 from app.workflows.captioning.dataset import caption_job, sending_notices, with_check
 
 REFRESH_SECONDS = 1
 LONGEST_NAMES = 30  # Characters.
 FIRST_RUN = "A model's first run downloads what it needs: about 1 GB for the bundled ones."
+
+
+def start(job: Job) -> None:
+    """Start a job. One that runs on a device first gets the memory of the dashboard's idle models."""
+    if "device" in job.arguments:
+        LOADED.make_room()
+    job.start()
 
 
 def job_button(job: Job, label: str, help: str | None = None, subject: object = None) -> State:
@@ -31,7 +39,7 @@ def job_button(job: Job, label: str, help: str | None = None, subject: object = 
         watch(job)
     else:
         style: dict[str, Any] = {"type": "primary", "icon": ":material/play_arrow:", "help": help}
-        action_button(plain(label), subject or job.id, job.start, **style)
+        action_button(plain(label), subject or job.id, partial(start, job), **style)
     return state
 
 
@@ -102,14 +110,14 @@ def _outcome(job: Job, state: State) -> None:
     with st.container(horizontal=True):
         again = "Try again" if state.status == "failed" else "Resume"
         if state.status != "done":
-            action_button(again, job.id, job.start, type="primary")
+            action_button(again, job.id, partial(start, job), type="primary")
         if state.failure == WouldLoseCaptions.kind:
             action_button("Replace the earlier captions", job.id, partial(_start_replacing, job))
         action_button("Dismiss", job.id, job.remove)
 
 
 def _start_replacing(refused: Job) -> None:
-    refused.with_arguments(replace=True).start()
+    start(refused.with_arguments(replace=True))
     refused.remove()
 
 

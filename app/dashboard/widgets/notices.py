@@ -5,7 +5,7 @@ import streamlit as st
 from analysis.audit.audit import Audit
 from analysis.base.notes import Note, counted
 from app.dashboard import address
-from app.dashboard.audits import count_unchecked
+from app.dashboard.audits import chosen_lists, count_unchecked
 from app.dashboard.navigation import show_link
 from app.dashboard.session import Session
 from app.dashboard.widgets.jobs import caption_button, job_button, under_way
@@ -35,13 +35,17 @@ def offer_check(session: Session, audit: Audit) -> None:
     """Offer to check captions against their pictures, where there are no references or others have been checked."""
     split = address.get(SPLIT)
     wanted = audit.models and audit.dataset.pictured and (audit.grounding or audit.dataset.references.empty)
-    if not (wanted and (unchecked := count_unchecked(session, split, audit))):
+    other_lists = audit.grounding and not audit.grounding.was_made_with(audit.word_lists)
+    if not (wanted and ((unchecked := count_unchecked(session, split, audit)) or other_lists)):
         return
     job = under_way(caption_job(session.workspace, session.dataset.name, [], split))
     if not job.arguments.get("check"):  # No captioning is under way that will go on to check its captions.
-        job = under_way(grounding_job(session.workspace, session.dataset.name, split, None, session.device))
+        lists = chosen_lists(session)
+        job = under_way(grounding_job(session.workspace, session.dataset.name, split, None, session.device, lists))
     with st.container(key="check", horizontal=True, wrap=False, vertical_alignment="center"):
-        if audit.grounding:
+        if other_lists:
+            st.markdown("The pictures were searched for the things of other word lists.", width="stretch")
+        elif audit.grounding:
             st.markdown(f"Not checked against their pictures: {counted(unchecked, 'caption')}.", width="stretch")
         else:
             st.markdown(

@@ -46,6 +46,14 @@ def test_a_model_at_work_stays_and_the_newcomer_waits(monkeypatch):
         assert waiting.result(60) is False and "a" not in loaded
 
 
+def test_a_job_gets_the_memory_of_idle_models_only():
+    loaded = LoadedModels()
+    use(loaded, "idle"), use(loaded, "endpoint", Footprint())
+    with loaded.using("busy", SIX_OF_TWENTY, object, alone=True):
+        loaded.make_room()
+    assert [key for key in ("idle", "busy", "endpoint") if key not in loaded] == ["idle"]
+
+
 def test_a_load_that_fails_is_tried_again():
     loaded = LoadedModels()
     with pytest.raises(ZeroDivisionError), loaded.using("a", SIX_OF_TWENTY, lambda: 1 / 0, alone=True):

@@ -21,6 +21,7 @@ from app.workflows.audits import audit_of, chosen_results
 from app.workflows.data import importing
 from app.workflows.grounding import grounding_job, pictures_like
 from app.workspace.groundings import read_grounding
+from app.workspace.library import open_word_lists
 from tests import toy_detector
 from tests.app.workflows.own_photos import write_own_photos
 
@@ -132,6 +133,14 @@ def test_the_job_adds_a_later_model_and_encodes_no_text_twice(added, own, monkey
     ranked = pictures_like(added, added.grounding(added.key("photos")), "kite", None)
     kites = stored_audit(added).images(concept="kite")
     assert set(ranked[: len(kites)]) == set(kites)
+
+
+def test_a_stored_check_looks_for_the_objects_of_the_users_word_lists(added, tmp_path):
+    (own_lists := tmp_path / "synonyms.txt").write_text("glider, kite\nperson, man, woman\n")
+    grounding_job(added, "photos", None, None, None, own_lists).run(silent)
+    grounding = added.grounding(added.key("photos"))
+    assert "glider" in set(grounding.things["thing"]) and grounding.was_made_with(open_word_lists(own_lists))
+    assert "checked with other lists" in [note.kind for note in stored_audit(added).notes]
 
 
 def test_a_model_is_not_scored_on_the_captions_that_it_shares_with_a_checked_one(added, own):

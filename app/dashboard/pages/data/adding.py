@@ -1,5 +1,7 @@
 """The Data page's forms: a dataset, captions by our models, their check against the pictures, and the COCO sample."""
 
+from functools import partial
+
 import streamlit as st
 
 from analysis.base.errors import CapLensError
@@ -9,9 +11,10 @@ from analysis.data.grounding import SIGLIP
 from analysis.data.pictures import SUFFIXES
 from app.dashboard import address
 from app.dashboard.actions import action_button
+from app.dashboard.audits import chosen_lists
 from app.dashboard.session import Session
 from app.dashboard.widgets.forms import Form, number_field, typed_path
-from app.dashboard.widgets.jobs import FIRST_RUN
+from app.dashboard.widgets.jobs import FIRST_RUN, start
 from app.dashboard.widgets.next_steps import DATASET_SOURCE
 from app.dashboard.widgets.notices import CHECKING
 from app.dashboard.widgets.text import plain
@@ -82,7 +85,7 @@ def caption_form(session: Session) -> None:
     for notice in sending_notices(session.workspace, dataset.name, opened, split or None):
         st.info(plain(notice), icon=":material/send:")
     job = with_check(caption_job(session.workspace, dataset.name, models, split or None, session.device), dataset)
-    action_button("Start captioning", session.dataset_key, job.start, type="primary", disabled=not models)
+    action_button("Start captioning", session.dataset_key, partial(start, job), type="primary", disabled=not models)
 
 
 def check_form(session: Session) -> None:
@@ -98,8 +101,10 @@ def check_form(session: Session) -> None:
     stored = workspace.grounding(session.dataset_key)
     meaning = "A CLIP-like model on the Hugging Face hub, or its folder on the server."
     network = st.text_input("Model for the match", stored.network if stored else SIGLIP, help=meaning)
-    job = grounding_job(workspace, dataset.name, split or None, network or SIGLIP, session.device)
-    action_button("Start checking", session.dataset_key, job.start, type="primary")
+    job = grounding_job(
+        workspace, dataset.name, split or None, network or SIGLIP, session.device, chosen_lists(session)
+    )
+    action_button("Start checking", session.dataset_key, partial(start, job), type="primary")
 
 
 def _choose_split(session: Session, label: str, form: str) -> str:

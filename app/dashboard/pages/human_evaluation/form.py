@@ -8,6 +8,7 @@ import streamlit as st
 
 from analysis.base.errors import CapLensError
 from analysis.base.notes import counted
+from analysis.charts.names import shown_names
 from analysis.data.contract import Ability
 from analysis.studies.plan import (
     MAX_CHECKS,
@@ -29,6 +30,7 @@ from app.dashboard.session import Session
 from app.dashboard.widgets.choices import mirror, switched_on
 from app.dashboard.widgets.filters import browsed
 from app.dashboard.widgets.forms import Form, number_field
+from app.dashboard.widgets.jobs import start
 from app.dashboard.widgets.text import plain
 from app.workflows.studies import make_study, models_to_run, study_job
 from app.workspace.studies import study_store
@@ -115,9 +117,8 @@ def _models(session: Session, task: Task) -> list[str]:
     if len(able) < 2:
         need = "that can show their attention" if task == Task.REGIONS else "or results files"
         st.warning(f"This task needs two models {need}. Choose more in the sidebar, or add some on Data.")
-    chosen = st.multiselect(
-        "Models to compare", able, able[: 2 if task == Task.REGIONS else 3], max_selections=MAX_MODELS
-    )
+    usual, names = able[: 2 if task == Task.REGIONS else 3], shown_names(able)
+    chosen = st.multiselect("Models to compare", able, usual, names.__getitem__, max_selections=MAX_MODELS)
     for model in session.open_models():
         if model.name in chosen and model.name not in session.results and (place := model.provider.destination()):
             st.caption(plain(f"{model.name}: each item's picture will be sent to {place}."))
@@ -153,7 +154,7 @@ def _create(session: Session, plan: Plan) -> Outcome:
     """Make the study, or start the job that does if a model must run."""
     name = study_store(session.workspace).free_name(plan.name)
     if models_to_run(session.workspace, plan):
-        study_job(session.workspace, plan, session.device).start()
+        start(study_job(session.workspace, plan, session.device))
         return Outcome(name, f"Started making the study “{name}”.")
     make_study(session.workspace, plan)
     return Outcome(name, f"Made the study “{name}”.")
