@@ -124,6 +124,11 @@ def _of(count: float, total: float, noun: str = "") -> str:
     return f"{count:,.0f} of {whole} ({count / total:.0%})"
 
 
+def _naming(thing: str) -> str:
+    """A class is named by any of its words, so a caption that names "dining table" may well say "desk"."""
+    return f"names the object “{thing}” (by any word for it)"
+
+
 def _gender_gaps(genders: pd.DataFrame) -> Candidates:
     def tell(row: Any) -> tuple[str, dict[str, str]]:
         return (
@@ -152,11 +157,11 @@ def _gender_by_concept(genders: pd.DataFrame) -> Candidates:
 
 def _weak_words(kind: str, words: pd.DataFrame) -> Candidates:
     def tell(row: Any) -> tuple[str, dict[str, str]]:
-        verb, problem = "says", "no reference backs it"
+        use, problem = f"says “{row.word}”", "no reference backs it"
         if kind == "hallucination":
-            verb, problem = "names", "it is neither annotated nor in a reference"
+            use, problem = _naming(row.word), "it is neither annotated nor in a reference"
         return (
-            f"{row.model} {verb} “{row.word}” in {row.n:,} captions, and in {row.wrong:,} of them "
+            f"{row.model} {use} in {row.n:,} captions, and in {row.wrong:,} of them "
             f"({row.wrong / row.n:.0%}) {problem}. For its other {row.family}s the share is "
             f"{row.other_wrong / row.other_n:.0%}.",
             {"family": row.family, "word": row.word, "mistake": row.family},
@@ -169,7 +174,7 @@ def _weak_words(kind: str, words: pd.DataFrame) -> Candidates:
 def _things_not_found(things: pd.DataFrame) -> Candidates:
     def tell(row: Any) -> tuple[str, dict[str, str]]:
         return (
-            f"{row.model} names “{row.word}” in {row.n:,} captions, and for {row.wrong:,} of them "
+            f"{row.model} {_naming(row.word)} in {row.n:,} captions, and for {row.wrong:,} of them "
             f"({row.wrong / row.n:.0%}) it was not found in the picture. For the other things that it names, the share "
             f"is {row.other_wrong / row.other_n:.0%}.",
             {"thing": row.word, "mistake": "picture"},

@@ -13,6 +13,7 @@ from analysis.base.notes import counted
 from analysis.metrics.registry import METRICS
 
 WITHHELD = "withheld"
+CAUTIOUS, EASIER_IMAGES = "More cautious, not better", "Ahead on easier images"
 PAIRS_NAMED = 6
 """A remark names this many pairs of models, and counts the rest."""
 VISIBLE = 0.005
@@ -121,10 +122,13 @@ def remarks_on_pairs(report: Report, models: Sequence[str]) -> list[Remark]:
                 scored[pair] = set(own["metric"])
 
     remarks = _remarks_on_caution(report, rows[rows["verdict"] == Verdict.CAUTIOUS])
-    for lead, scored, rest in (("No clear difference", level, unknown), ("Cannot tell", unknown, level)):
-        if scored:
-            which = _which_scores(report, scored) if scored.keys() & rest.keys() else ""
-            remarks.append(Remark(lead, f"{_which_pairs(list(scored), models)}{which}."))
+    mixed = level.keys() & unknown.keys()
+    if level:
+        which = (_level_scores(report, level) or ", on some scores") if mixed else ""
+        remarks.append(Remark("No clear difference", f"{_which_pairs(list(level), models)}{which}."))
+    if unknown:
+        which = ", on other scores" if mixed else ""
+        remarks.append(Remark("Cannot tell", f"{_which_pairs(list(unknown), models)}{which}."))
     return remarks + [Remark("Compared unpaired", f"{_some_pairs(unpaired)}.")] * bool(unpaired)
 
 
@@ -139,37 +143,46 @@ def listed(names: Sequence[str]) -> str:
 
 
 def _remarks_on_caution(report: Report, leads: pd.DataFrame) -> list[Remark]:
-    """Name the models that each one leads by saying less. Leads of the same kind share a remark."""
+    """Name the models that each one leads by saying less, or on easier images. Leads of one kind share a remark."""
     behind = leads["other"].where(leads["model"] == leads["ahead"], leads["model"])
-    rivals: dict[tuple[str, str], list[str]] = {}
+    rivals: dict[tuple[str, str, str], list[str]] = {}
     for (model, rival), own in leads.groupby(["ahead", behind], sort=False):
-        cost = _cost_of_lead(report, comparisons_of(report, str(model), str(rival)), own["metric"])
-        rivals.setdefault((str(model), f"on {_labels(report, own)}, but {cost}"), []).append(str(rival))
-    leaders: dict[str, list[str]] = {}
-    for (model, how), names in rivals.items():
-        leaders.setdefault(f"{listed(names)} {how}", []).append(model)
-    texts = (f"{'each of ' * (len(names) > 1)}{listed(names)} leads {what}." for what, names in leaders.items())
-    return [Remark("More cautious, not better", text) for text in texts]
+        pair = str(model), str(rival)
+        differences = comparisons_of(report, *pair).set_index("metric")["difference"]
+        costs = {metric: _costs_of_lead(report, differences, metric) for metric in own["metric"]}
+        skipped = own["images"].iloc[0] < report.images[pair[1]]
+        easier = [metric for metric, cost in costs.items() if skipped and not cost]
+        if quieter := [metric for metric in costs if metric not in easier]:
+            signs = list(dict.fromkeys(sign for metric in quieter for sign in costs[metric]))
+            how = f"on {_labels(report, quieter)}, but {f'is {listed(signs)}' if signs else 'says less'}"
+            rivals.setdefault((CAUTIOUS, pair[0], how), []).append(pair[1])
+        if easier:
+            how = f"on {_labels(report, easier)} where both have a caption, but left out harder images"
+            rivals.setdefault((EASIER_IMAGES, pair[0], how), []).append(pair[1])
+    leaders: dict[tuple[str, str], list[str]] = {}
+    for (lead, model, how), names in rivals.items():
+        leaders.setdefault((lead, f"{listed(names)} {how}"), []).append(model)
+    return [
+        Remark(lead, f"{'each of ' * (len(names) > 1)}{listed(names)} leads {what}.")
+        for (lead, what), names in leaders.items()
+    ]
 
 
-def _cost_of_lead(report: Report, comparisons: pd.DataFrame, metrics: Iterable[str]) -> str:
-    """Name the scores which show that the first model of a pair leads on these metrics by saying less."""
-    differences = comparisons.set_index("metric")["difference"]
-    companions = {name: up for lead in metrics if lead in METRICS for name, up in METRICS[lead].read_with.items()}
-    signs = [
+def _costs_of_lead(report: Report, differences: pd.Series, metric: str) -> list[str]:
+    """Name the scores which show that the first model of a pair leads on a metric by saying less."""
+    return [
         f"{'higher' if more_is_silence else 'lower'} on {report.metrics[name].label}"
-        for name, more_is_silence in companions.items()
+        for name, more_is_silence in (METRICS[metric].read_with if metric in METRICS else {}).items()
         if differences.get(name, 0) * (1 if more_is_silence else -1) >= VISIBLE
     ]
-    return f"is {listed(signs)}" if signs else "says less, or left out hard images"
 
 
 def _among(rows: pd.DataFrame, models: Sequence[str]) -> pd.DataFrame:
     return rows[rows["model"].isin(models) & rows["other"].isin(models)]
 
 
-def _labels(report: Report, rows: pd.DataFrame) -> str:
-    return listed([report.metrics[name].label for name in rows["metric"].unique()])
+def _labels(report: Report, metrics: Iterable[str]) -> str:
+    return listed([report.metrics[name].label for name in metrics])
 
 
 def _which_pairs(pairs: Sequence[Pair], models: Sequence[str]) -> str:
@@ -187,16 +200,10 @@ def _which_pairs(pairs: Sequence[Pair], models: Sequence[str]) -> str:
     return f"{every} (except {'; '.join(others)})" if others else every
 
 
-def _which_scores(report: Report, scored: Scored) -> str:
-    """Name the scores that a verdict holds on for all these pairs, and then those that it holds on for only some."""
-    for_all = set.intersection(*scored.values())
-    for_some = set.union(*scored.values()) - for_all
-    always, sometimes = (
-        [metric.label for name, metric in report.metrics.items() if name in names] for names in (for_all, for_some)
-    )
-    if not always:
-        return f", each on some of {listed(sometimes)}"
-    return f", on {listed(always)}" + (f"; some of those pairs also on {listed(sometimes)}" if sometimes else "")
+def _level_scores(report: Report, level: Scored) -> str:
+    """Name the scores on which all these pairs are level."""
+    for_all = set.intersection(*level.values())
+    return f", on {_labels(report, [name for name in report.metrics if name in for_all])}" if for_all else ""
 
 
 def _some_pairs(pairs: Sequence[str]) -> str:

@@ -20,10 +20,11 @@ from analysis.charts.chart import (
     with_names,
 )
 from analysis.charts.palette import Style
-from analysis.charts.panels import BACKDROP, Drawing, Panels
+from analysis.charts.panels import BACKDROP, NARROW_PANELS, Drawing, Panels
 from analysis.stats.intervals import TOO_FEW
 
 LANE_PIXELS, CELL_PIXELS = 11, 27
+FEW = 20  # A value that rests on fewer cases is printed with their number.
 TALLEST = 450  # Of a plot and its legend. With the title and the axis, that prints 4.5 inches high.
 
 
@@ -100,6 +101,8 @@ def cells(
     figures = ["value", "low", "high", *filter(None, [beside])]
     placed = panels.with_edges(points).assign(**{f"at_{name}": panels.place(points, points[name]) for name in figures})
     placed["label"] = [f"{value:z.{decimals}f}".replace("-", "−") for value in points["value"].astype(float)]
+    few = (points["n"] < FEW) & points["value"].notna()
+    placed["label"] += points["n"].map(" ({:.0f})".format).where(few, "")
     rows = alt.Chart(placed).encode(
         y=alt.Y(
             f"{column}:N",
@@ -135,6 +138,7 @@ def cells(
         .encode(tooltip=list(tooltip), **whole)
         .add_params(pick("model", column)),
     ]
-    span = f"Cells span {panels.start:zg} to {panels.end:zg}".replace("-", "−")
-    key = f"{span}. A dash: {too_few}" if points["value"].hasnans else span
-    return panels.draw(layers, [axis, key], len(names) * max(CELL_PIXELS, name_height(names)))
+    keys = [f"Each cell runs from {panels.start:zg} to {panels.end:zg}".replace("-", "−")]
+    keys += [f"In brackets: n, if under {FEW}"] * bool(few.any()) + [f"A dash: {too_few}"] * points["value"].hasnans
+    lines = [". ".join(keys)] if len(panels.styles) > NARROW_PANELS else [keys[0], ". ".join(keys[1:])]
+    return panels.draw(layers, [axis, *filter(None, lines)], len(names) * max(CELL_PIXELS, name_height(names)))

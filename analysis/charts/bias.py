@@ -168,13 +168,13 @@ def word_chart(view: View, family: str, choice: Choice) -> Chart | None:
 def not_found_chart(view: View, choice: Choice) -> Chart | None:
     styles = choice.styles(view.scored_on("unsupported_s"))
     points = _rows(view.report.not_found, styles)
-    things = choice.among(points, "word", "max")
+    marked = points.loc[(points["wrong"] > 0) & points["value"].notna(), "word"]
+    things = choice.among(points if choice.chosen else points[points["word"].isin(marked)], "word", "max")
     points = points[points["word"].isin(things)]
     if points["value"].isna().all():
         return None
-    spec, wide = bars(
-        points, "word", things, styles, "Share of the captions that name it (%)", points["high"].max(), ["wrong"]
-    )
+    axis = "Not found, of the captions that name it (%)"
+    spec, wide = bars(points, "word", things, styles, axis, points["high"].max(), ["wrong"])
     reading = (
         "Of the captions that name a thing, the share in whose picture the networks did not find it. They miss small "
         "things, so look at the pictures. Lines are 95% intervals."

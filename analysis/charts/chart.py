@@ -23,6 +23,7 @@ FAINT = "rgba(128,128,128,0.25)"
 GREY = "#8A8F98"
 UNSEEN = "transparent"  # For marks that only catch clicks.
 PICK = "pick"
+UNLIKE = "images of each model"  # A key of the provenance, where the models did not caption the same ones.
 LEGEND_LETTERS, AXIS_LETTERS = 36, 24  # On one line of a name. A longer name goes on over more lines.
 LETTER_PIXELS, LINE_PIXELS = 6.5, 14
 COLUMN_LEGEND_PIXELS = 300  # The width of a legend in one column of a paper.

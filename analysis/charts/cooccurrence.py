@@ -69,18 +69,21 @@ def cooccurrence_chart(
     all_objects, all_words = grid_of(view, family)
     words = list(words or all_words[:SHOWN_WORDS])
     shown = SHOWN_OBJECTS_BY_GENDER if family == "gender" else SHOWN_OBJECTS
-    objects = list(objects or all_objects[:shown])
     rows = view.report.cooccurrence
-    rows = rows[(rows["family"] == family) & (rows["source"] == source)]
-    rows = rows[rows["object"].isin(objects) & rows["word"].isin(words)]
-    cells = _cells(rows, measure, minus)
+    rows = rows[(rows["family"] == family) & rows["source"].isin([source] if source == REFERENCES else view.models)]
+    every = _cells(rows[rows["object"].isin(objects or all_objects[:shown]) & rows["word"].isin(words)], measure, minus)
+    drawable = set(every.dropna(subset="value")["object"])
+    objects = list(objects) or [name for name in all_objects[:shown] if name in drawable]
+    cells = every[(every["source"] == source) & every["object"].isin(objects)]
     if cells["value"].isna().all():
         return None
+    alike = [model for model in view.models if not why_withheld(view, family, model, minus)]
+    scale = every.loc[every["source"].isin([source, *alike]), "value"]  # So that the models' shades compare.
     axes = {"object": objects, "word": words}
     if family == "gender":  # Two columns would leave a tall, empty chart.
         ranked = cells[cells["word"] == words[0]].sort_values("value", ascending=False, kind="stable")["object"]
         axes = {"word": words, "object": list(ranked)}
-    spec = heatmap(cells, axes, SHADINGS[measure, minus], ["count", "n"])
+    spec = heatmap(cells, axes, SHADINGS[measure, minus], ["count", "n"], scale)
     detected = view.report.has_detected_objects
     title = _title(family, source, minus, detected)
     reading = _reading(cells, family, measure, minus, detected)

@@ -38,7 +38,11 @@ class Shading:
 
 
 def heatmap(
-    cells: pd.DataFrame, axes: Mapping[str, Sequence[str]], shading: Shading, tooltip: Sequence[str] = ()
+    cells: pd.DataFrame,
+    axes: Mapping[str, Sequence[str]],
+    shading: Shading,
+    tooltip: Sequence[str] = (),
+    span: pd.Series | None = None,
 ) -> alt.TopLevelMixin:
     """Draw a heatmap of `cells`. A click returns the two columns that `axes` names.
 
@@ -46,9 +50,10 @@ def heatmap(
     cells: also has `value`, which is missing with too few images. It may have `significant`, which is drawn in bold,
         and a `sign` that follows the value.
     tooltip: more columns to show on hover.
+    span: the values that the colours must cover. These cells' are among them, with the same index.
     """
     (down, rows), (across, columns) = axes.items()
-    level, scale, depth = _levels(cells["value"].astype(float), shading)
+    level, scale, depth = _levels((cells["value"] if span is None else span).astype(float), shading)
     labels = cells["value"].map(lambda value: "·" if pd.isna(value) else format(value, shading.format))
     labels = labels.astype(str).str.replace(r"^[+-](?=[0.]+$)", "", regex=True)  # Zero has no sign.
     labels = labels.str.replace("-", "−")

@@ -1,7 +1,6 @@
 """Hallucination by position and at matched length, CHAIR against recall, and stated counts against the boxes."""
 
 import math
-import re
 from collections.abc import Mapping
 from functools import partial
 
@@ -184,8 +183,15 @@ def _curves_in_panels(
         base.mark_point(filled=True, size=36, opacity=1, aria=False).encode(**panels.markers()),
         _clickable(base, estimate_tooltip("part", ["count"])),
     ]
-    numbers = ", ".join(re.sub(r"\D", "", part) for part in parts)
-    return panels.draw(layers, [across, f"In each panel: {numbers}"], HEIGHT)
+    first_and_last = pd.DataFrame(
+        {"part": sorted({min(parts, key=parts.__getitem__), max(parts, key=parts.__getitem__)})}
+    )
+    ends = pd.DataFrame({"model": list(styles)}).merge(first_and_last, how="cross")
+    ticks = ends.assign(
+        place=panels.place(ends, ends["part"].map(parts)), tick=ends["part"].str.replace(r"\D", "", regex=True)
+    )
+    ticks_layer = alt.Chart(ticks).mark_text(y="height", dy=4, baseline="top", fontSize=10, aria=False)
+    return panels.draw([*layers, ticks_layer.encode(x="place:Q", text="tick:N")], across, HEIGHT, below=20)
 
 
 def _to_scale(reached: list[str], parts: Mapping[str, int]) -> list[str]:
@@ -200,7 +206,8 @@ def _to_scale(reached: list[str], parts: Mapping[str, int]) -> list[str]:
 
 
 def _trade_off(points: pd.DataFrame, styles: Mapping[str, Style], label: str) -> Drawing:
-    recall = alt.X("recall:Q", scale=alt.Scale(zero=False, padding=12)).axis(title="Object recall (%)", tickCount=6)
+    across = ["Object recall (%)", *["Trails: the same captions, cut shorter"] * bool((points["part"] != WHOLE).any())]
+    recall = alt.X("recall:Q", scale=alt.Scale(zero=False, padding=12)).axis(title=across, tickCount=6)
     crowded = len(styles) > MOST_OVERLAID
     faded = 0.4 if crowded else 1  # Or the lines would hide the markers.
     chair = alt.Y("value:Q", scale=alt.Scale(zero=not crowded)).axis(title=f"{label} (%)", tickCount=5)

@@ -39,7 +39,7 @@ PLAIN_NAMES = {
     "spice": "Scene overlap",
     "chair_s": "Hallucinating captions",
     "chair_i": "Hallucinated objects",
-    "gender_accuracy": "Gender accuracy",
+    "gender_accuracy": "Gender accuracy by object",
     "action_accuracy": "Action accuracy",
     "attribute_accuracy": "Attribute accuracy",
     "quantifier_accuracy": "Quantifier accuracy",
@@ -61,7 +61,9 @@ def headline_table(view: View) -> Table:
     cells.insert(0, "Model", [Cell(model, sizes.get(model, "")) for model in cells.index])
     reading = _reading(view)
     if HUMAN in cells.index:
-        reading += " Human: one reference against the rest."
+        reading += " Human: one reference against the rest, which seldom back its rarer words."
+    if "image_match" in names:
+        reading += " Image match is a cosine of picture and caption, to set models side by side."
     remarks = [*remarks_on_withheld(view.report, view.models, names), *remarks_on_pairs(view.report, view.models)]
     return _table(view, "Scores", reading, data, cells, remarks)
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
 from analysis.audit.report import HUMAN, REFERENCES, Report
-from analysis.audit.verdicts import remarks_on_withheld
-from analysis.charts.chart import GREY
+from analysis.audit.verdicts import have_same_images, remarks_on_withheld
+from analysis.charts.chart import GREY, UNLIKE
 from analysis.charts.names import with_shown_names
 from analysis.charts.palette import Style, model_styles
 
@@ -58,12 +59,14 @@ class View:
         findings = self.report.findings
         return findings[findings["model"].isin([*self.models, *self.searched, REFERENCES, ""])]
 
-    @property
+    @cached_property
     def provenance(self) -> dict[str, object]:
-        made = self.report.provenance
+        made, images = self.report.provenance, self.report.images
+        unlike = len(self.models) > 1 and not have_same_images(self.report, self.models)
         return {
             "dataset": f"{made['dataset']} ({made['images']:,} {'common ' if made.get('common_images') else ''}images)",
             "models": ", ".join(self._origin(model) for model in self.models),
+            **({UNLIKE: ", ".join(f"{images[model]:,}" for model in self.models)} if unlike else {}),
             "word lists": made["word_lists"],
             "seed": made["seed"],
             "scale": "scores and shares x 100",

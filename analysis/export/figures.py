@@ -14,7 +14,7 @@ from PIL.PngImagePlugin import PngInfo
 from pypdf import PdfReader, PdfWriter
 
 from analysis.base.errors import CapLensError
-from analysis.charts.chart import INK, UNSEEN, Chart
+from analysis.charts.chart import INK, UNLIKE, UNSEEN, Chart
 from analysis.export.converter import Converter
 
 COLUMN_INCHES = 3.25
@@ -23,6 +23,7 @@ PIXELS_PER_INCH = 120  # The charts' 12-pixel text prints at 7.2 points.
 AXIS_PIXELS = 90  # Left for the labels beside a plot, under which its legend is centred.
 POINTS_PER_INCH = 72
 PNG_DPI = 600
+UNLIKE_IMAGES = "The models captioned different images"
 FONT = "Liberation Sans, Arial, Helvetica, sans-serif"  # vl-convert carries the first, and all three measure the same.
 SVG = "http://www.w3.org/2000/svg"
 _PAINT = re.compile(
@@ -85,6 +86,8 @@ def _sized(chart: Chart, per_inch: int, unit: str = "") -> str:
 def _drawn(chart: Chart) -> str:
     """Draw the chart as SVG, styled for paper."""
     title = {"text": textwrap.wrap(chart.title, int(_inches(chart) * 17)), "fontSize": 13, "frame": "bounds"}
+    if subtitle := _subtitle(chart):
+        title |= {"subtitle": subtitle, "subtitleFontSize": 10, "subtitleColor": "#555555"}
     # A file is laid out once, so a legend that wrapped to the fitted width would lose its last rows.
     spec: dict[str, Any] = chart.vega_lite(legend_room=f"{_inches(chart) * PIXELS_PER_INCH - AXIS_PIXELS}")
     spec |= {"background": "white", "padding": 3, "title": title | {"offset": 8}}
@@ -100,6 +103,14 @@ def _drawn(chart: Chart) -> str:
         return _PAINT.sub(_on_paper, _CONVERTER.svg(spec))
     except ChildProcessError as error:
         raise CannotDraw(_cause(error)) from error
+
+
+def _subtitle(chart: Chart) -> list[str]:
+    """Say what a reader of the file alone must know. A page has it in the line on how to read the chart."""
+    intervals = ["With 95% intervals"] * ("95% interval" in chart.reading)
+    return textwrap.wrap(
+        ". ".join(intervals + [UNLIKE_IMAGES] * (UNLIKE in chart.provenance)), int(_inches(chart) * 22)
+    )
 
 
 def _cause(error: ChildProcessError) -> str:

@@ -4,7 +4,7 @@ import io
 import textwrap
 import zipfile
 from base64 import b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from html import escape
@@ -19,7 +19,18 @@ from analysis.audit.report import REFERENCES, SUFFIX, Report
 from analysis.base.errors import CapLensError
 from analysis.base.files import write_whole
 from analysis.base.progress import Progress, silent
-from analysis.charts import bias, cooccurrence, groups, paragraphs, scores, shortcuts, slices, steps, tails
+from analysis.charts import (
+    bias,
+    cooccurrence,
+    groups,
+    paragraphs,
+    picture_check,
+    scores,
+    shortcuts,
+    slices,
+    steps,
+    tails,
+)
 from analysis.charts.chart import MOST_OVERLAID, Chart, Exhibit, Table
 from analysis.charts.names import shown_name, with_shown_names
 from analysis.charts.view import View
@@ -30,6 +41,7 @@ from analysis.export.tables import data_csv, table_html, table_latex
 from analysis.text.wordlists import GENDER_NOTE
 from assets import ASSETS
 
+DIFFERENCES = "Differences between models"
 Sections = dict[str, list[Chart | Table]]
 
 
@@ -103,8 +115,9 @@ def sections_of(view: View) -> Sections:
     every, view = view, _with_final_checkpoints(view)
     drafts: dict[str, list[Chart | Table | None]] = {
         "Scores": [scores.headline_table(every), scores.full_table(every)],
+        "Not found": [*picture_check.exhibits_of(view), bias.not_found_chart(view, choice)],
         "Checkpoints": steps.exhibits_of(every),
-        "Differences between models": [scores.differences_table(view, b, a) for a, b in combinations(compared, 2)],
+        DIFFERENCES: [scores.differences_table(view, b, a) for a, b in combinations(compared, 2)],
         "Groups": groups.exhibits_of(view),
         "Weak slices": slices.exhibits_of(view),
         "Shortcuts": [*shortcuts.exhibits_of(shortcuts.SearchTables.of(view))],
@@ -118,12 +131,7 @@ def sections_of(view: View) -> Sections:
         "Word accuracy by concept": [bias.accuracy_chart(view, family, choice) for family in bias.RADAR_FAMILIES],
         "Gender error": [bias.gender_error_table(view), *bias.gender_error_charts(view, choice).values()],
         "Mistakes by word": [bias.word_chart(view, family, choice) for family in bias.MISTAKES if family != "gender"],
-        "Not found": [bias.not_found_chart(view, choice)],
-        "Co-occurrence": [
-            cooccurrence.cooccurrence_chart(view, family, source, minus=_against_references(view, family, source))
-            for family in cooccurrence.HEATMAP_FAMILIES
-            for source in (REFERENCES, *view.models)
-        ],
+        "Co-occurrence": [*_heatmaps(view)],
         "Long tails": [tails.word_tail(view), tails.object_tail(view), tails.gender_by_object(view)],
     }
     sections = {name: [item for item in items if item and len(item.data)] for name, items in drafts.items()}
@@ -135,6 +143,17 @@ def _with_final_checkpoints(view: View) -> View:
         return view
     final = {model for models in final_checkpoints(runs_of(view.models)).values() for model in models}
     return replace(view, styles={model: style for model, style in view.styles.items() if model in final})
+
+
+def _heatmaps(view: View) -> Iterator[Chart]:
+    """Draw every source's heatmaps, without those in which only one object has enough images."""
+    for family in cooccurrence.HEATMAP_FAMILIES:
+        for source in (REFERENCES, *view.models):
+            chart = cooccurrence.cooccurrence_chart(
+                view, family, source, minus=_against_references(view, family, source)
+            )
+            if chart and chart.data.dropna(subset="value")["object"].nunique() > 1:
+                yield chart
 
 
 def _against_references(view: View, family: str, source: str) -> bool:
@@ -172,7 +191,7 @@ def _web_page(view: View, sections: Sections | None = None) -> tuple[str, Cannot
         "tex": lambda table: _embedded("application/x-tex", table_latex(table).encode()),
         "table": lambda table: Markup(table_html(table)),
         "shown_name": shown_name,
-        "with_shown_names": with_shown_names,
+        "with_shown_names": partial(with_shown_names, models=view.models),
     }
     page = templates.get_template("report.html").render(
         view=replace(view, report=view.report.shareable()),
@@ -181,6 +200,7 @@ def _web_page(view: View, sections: Sections | None = None) -> tuple[str, Cannot
         metrics=list(view.report.metrics.values()),
         gender_note=GENDER_NOTE,
         no_finding=NO_FINDING,
+        folded={DIFFERENCES},
     )
     return page, failure
 

@@ -13,6 +13,7 @@ from analysis.charts.chart import Cell, Exhibit, Table
 PAGE_LINES = 56  # Of a table in LaTeX, which makes about 8 inches.
 PAGE_LETTERS = 172  # Across a table in LaTeX. It is then shrunk to about 70%, at which it can still be read.
 ROOMY_COLUMNS = 13  # With more, a table in HTML is set tighter so that it fits a laptop's screen.
+OPEN_REMARKS = 2  # Of many, so that they do not push the rest of a page out of sight.
 NOTE_SIZE = 0.8  # Of small type, to the table's own.
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _LATEX = str.maketrans(
@@ -47,7 +48,7 @@ def table_latex(table: Table) -> str:
         lines += [
             r"\begin{table*}[tp]" if len(parts) > 1 else r"\begin{table*}[t]",
             r"\centering\small\setlength{\tabcolsep}{4pt}",
-            rf"\caption{{{_latex(caption)}}}",
+            rf"\caption{{{_latex(caption)}}}\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{''.join('r' if numeric[place] else 'l' for place in columns)}}}",
             r"\toprule",
@@ -79,9 +80,12 @@ def table_html(table: Table) -> str:
         headings[place] = f'<span class="noted">{headings[place]}</span>'
     head = row("th", headings)
     body = "".join(row("td", [_html_cell(cell, table) for cell in cells]) for cells in rows)
-    remarks = (
+    remarks = [
         f'<p class="caplens-remark"><b>{escape(lead)}</b>: {escape(text)}</p>' for lead, text in table.shown_remarks
-    )
+    ]
+    if len(remarks) > OPEN_REMARKS + 1:
+        remarks, rest = remarks[:OPEN_REMARKS], remarks[OPEN_REMARKS:]
+        remarks.append(f'<details class="caplens-remark"><summary>{len(rest)} more</summary>{"".join(rest)}</details>')
     layout = " stacked" * table.stacked + " dense" * (len(headings) > ROOMY_COLUMNS)
     return (
         f'<div class="caplens-table{layout}"><table aria-label="{escape(table.title)}">'

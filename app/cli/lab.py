@@ -25,7 +25,7 @@ def lab(
 ) -> None:
     """Train four captioners on drawn scenes with a known bias, and test them where it is broken.
 
-    They are UD, UD-BD, UD-FD and UD-DIC, and results are means over seeds. Each seed takes about a minute.
+    They are UD, UD-BD, UD-FD and UD-DIC, and results are means over seeds. A seed takes about two minutes.
     Finished runs are kept, so the same command resumes or prints them again.
     """
     from analysis.export.tables import table_text

@@ -13,6 +13,7 @@ import numpy as np
 import streamlit as st
 
 from analysis.audit.audit import Audit
+from analysis.audit.marks import Mark
 from analysis.audit.report import Report
 from analysis.base.errors import CapLensError
 from analysis.base.packing import pack_json, through_cache, unpack_json
@@ -96,6 +97,11 @@ def image_audit(session: Session, image_id: str) -> Audit:
     return _image_audit(
         session.workspace, session.dataset_key, session.revision, image_id, lists.name, session.dataset, lists
     )
+
+
+def mistakes_in(session: Session, image_id: str | None, caption: str) -> list[Mark]:
+    """Mark what is wrong with any caption of one of the dataset's images. An upload has nothing to be judged by."""
+    return [mark for mark in image_audit(session, image_id).marks(caption, image_id) if mark.kind] if image_id else []
 
 
 def saved_report(path: Path) -> Report:

@@ -5,6 +5,7 @@ from typing import Any
 import streamlit as st
 
 from app.dashboard import address
+from app.jobs.job import list_jobs
 from app.workspace.workspace import Workspace
 
 # By what the user is doing. Each page has its module under `pages`, which is also its URL path, a title and an icon.
@@ -72,4 +73,6 @@ def show_link(name: str, label: str, choices: address.Choices | None = None, **s
 
 
 def _latest_with_results(workspace: Workspace) -> str | None:
-    return next((name for name in reversed(workspace.datasets()) if workspace.results(name)), None)
+    """Name the latest dataset that has captions, or a job that is to make them."""
+    in_hand = {job.arguments["dataset"] for job in list_jobs(workspace) if job.kind == "caption"}
+    return next((name for name in reversed(workspace.datasets()) if name in in_hand or workspace.results(name)), None)

@@ -16,7 +16,7 @@ from app.models.registry import open_model, remote_models
 from app.workspace.models import runnable_names
 from app.workspace.workspace import StoredResults, Workspace
 
-USUAL_MODELS = 6  # On show until some are chosen. Those with captions of the dataset come first.
+USUAL_MODELS, USUAL_RESULTS = 6, 10  # On show until some are chosen: more, if they have captions of the dataset.
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Session:
     revision: str = ""  # With `dataset_key`, the key of any cache that holds the pictures' paths.
     # Models on another computer get pictures only once they are chosen by name. These are not, with where they run.
     unsent: dict[str, str] = field(default_factory=dict)
+    beyond_usual: tuple[str, ...] = ()  # The models with captions that are too many to be on show unless chosen.
 
     @property
     def hidden(self) -> set[str]:
@@ -62,8 +63,10 @@ def choose(workspace: Workspace, device: str | None) -> Session:
     runnable = runnable_names(workspace)
     stored = {results.model: results for results in workspace.results(name)}
     styles = dataset_styles(finals_first(list(stored)), runnable)
-    usual = list(styles)[:USUAL_MODELS]
+    usual = list(styles)[: max(USUAL_MODELS, min(len(stored), USUAL_RESULTS))]
     unchosen = "All models" if len(usual) == len(styles) else f"The first {len(usual)} of {len(styles)}"
+    if 0 < len(stored) <= len(usual) < len(styles):
+        unchosen = "All that have captions"
     chosen = choose_several("Models", styles, "models", "the model", placeholder=unchosen)
     models = chosen or usual
     unsent = {} if chosen else {model: place for model, place in remote_models(workspace).items() if model in usual}
@@ -80,6 +83,7 @@ def choose(workspace: Workspace, device: str | None) -> Session:
         tuple(stored[model] for model in usual if model in stored),
         revision,
         unsent,
+        tuple(model for model in stored if model not in usual),
     )
 
 

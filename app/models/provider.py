@@ -15,7 +15,7 @@ from app.models.memory import LOADED, Footprint, check_fits
 from app.workspace.workspace import Workspace
 
 RECIPE = ("prompt", "revision", "max_tokens", "temperature", "beams", "tiles", "precision")  # Settings, by name.
-DEFAULT_PROMPT = "Describe this image in a few sentences."
+DEFAULT_PROMPT = "Describe this image in one sentence."
 IN_SIGHT = "in_sight"  # In a setting's `json_schema_extra`, it keeps the setting out of the Models page's fold.
 
 

@@ -25,6 +25,7 @@ from app.workspace.workspace import Workspace
 
 TOGETHER = 16  # Pictures. An interrupted run loses the work on at most these.
 LONGEST_PHRASE = 300
+ALSO_MEANS = {"bike": "motorcycle", "bikes": "motorcycle"}  # Beside the class that the word lists give it.
 THING_TYPES = {"row": int, "thing": str, "start": int, "end": int, "found": bool}
 
 
@@ -104,8 +105,8 @@ def grounding_task(
     checker = matching.Checker(workspace, network, device, progress)
     grounding, notes = check_captions(whole, pairs, audit.word_lists, checker)
     workspace.put_grounding(dataset, key, grounding)
-    done = f"{counted(len(grounding.captions), 'caption')} against {counted(len(grounding.embeddings), 'picture')}"
-    return [f"Checked {done}.", *notes]
+    captions = counted(len(grounding.captions), "distinct caption")
+    return [f"Checked {captions} against {counted(len(grounding.embeddings), 'picture')}.", *notes]
 
 
 def pictures_like(workspace: Workspace, grounding: Grounding, phrase: str, device: str | None) -> pd.Index:
@@ -147,6 +148,7 @@ def _check(
         look, things = seen[image_id], []
         for mention in own:
             found = calibration.is_found(mention.lemma, vectors[mention.lemma], look.regions, look.presence)
+            found |= ALSO_MEANS.get(caption[mention.start : mention.end].lower()) in look.labels
             things.append((mention.lemma, mention.start, mention.end, found))
         yield _Checked(image_id, caption, match, things)
 

@@ -143,6 +143,9 @@ class Workspace:
         images = images.reindex(columns=["file_name", "path", "stamp"], fill_value="").astype(str)
         return images[~_is_own(images["path"])]
 
+    def has_pictures(self, key: str) -> bool:
+        return key == SAMPLES or bool((self._read(key, "images")["path"] != "").any())
+
     def move_pictures(self, dataset: str, key: str, places: pd.DataFrame) -> None:
         """Give some of a dataset's images a new `path` and `stamp`."""
         with self.locked():

@@ -139,6 +139,22 @@ def name_of(variant: Variant) -> str:
     return name + BALANCED * variant.gender_balanced
 
 
+def described(variant: Variant) -> str:
+    """Spell a variant's name out.
+
+    >>> described(VARIANTS["aoa-dic"]), described(VARIANTS["ud"])
+    ('Attention on Attention, with Deconfounded Image Captioning', 'Up-Down')
+    """
+    backdoor, front_door = variant.uses("D", "S", "C"), variant.uses("X")
+    adjustments = {
+        (True, True): ", with Deconfounded Image Captioning",
+        (True, False): ", with the backdoor adjustment",
+        (False, True): ", with the front-door adjustment",
+    }
+    base = "Up-Down" if variant.attention == "top-down" else "Attention on Attention"
+    return base + adjustments.get((backdoor, front_door), "")
+
+
 def preset_named(name: str) -> Preset:
     if name.lower() not in PRESETS:
         raise CapLensError(f"There is no preset {name!r}. Use one of {', '.join(PRESETS)}.")

@@ -1,5 +1,6 @@
 """Training a variant on a world's scenes, with the settings that all variants share, and testing it."""
 
+import shutil
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import torch
 from torch.nn.utils.rnn import pad_packed_sequence
 
+from analysis.base.errors import CapLensError
 from analysis.base.progress import Progress
 from analysis.papers.lab.world import COLOURS, FLIERS, PEOPLE, POSES, Scene
 from analysis.readers.conceptnet import Triple
@@ -21,13 +23,13 @@ from dic_models.lab.regions import EXTRACTOR, FEATURES
 from dic_models.processes import Processes
 from dic_models.regions.batch import RegionBatch
 from dic_models.training.data import SplitRegions
-from dic_models.training.loop import train
+from dic_models.training.loop import check_folder, train
 from dic_models.training.preparation import choose_vocabulary
 
 SIZES = Sizes(feature=FEATURES, width=48, attention_width=32, visual_atoms=32, dropout=0.0)
 # With no label smoothing, a word's probability can be set beside the true one.
-# The rate is high because a decoder that is still learning to see at the end would seem to have taken a shortcut.
-SCHEDULE = Schedule(epochs=4, batch_pictures=40, learning_rate=3e-2, label_smoothing=0.0)
+# With half the epochs, some decoders are still learning to see at the end, and seem to have taken a shortcut.
+SCHEDULE = Schedule(epochs=8, batch_pictures=40, learning_rate=2e-2, label_smoothing=0.0)
 # The mediator's dictionary. No triple links a context object to a pose or a colour, or favours one word of a pair.
 TRIPLES = (
     *(Triple(person, "CapableOf", pose) for person in PEOPLE for pose in POSES),
@@ -63,6 +65,10 @@ def train_variant(
         vocabulary=choose_vocabulary(training.dataset, VARIANTS[variant], _find_triples),
         training_pictures={},
     )
+    try:
+        check_folder(card, folder)
+    except CapLensError:  # An earlier release began it, with its own settings.
+        shutil.rmtree(folder)
     for _ in train(card, training, validation, folder, Processes(choose_device("cpu")), progress):
         pass
     return load_decoder(folder, card, torch.device("cpu")).eval(), card

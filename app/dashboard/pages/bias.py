@@ -5,9 +5,11 @@ import streamlit as st
 
 from analysis.audit.report import HUMAN
 from analysis.base.notes import FEWER_CONCEPTS
-from analysis.charts import bias, paragraphs
+from analysis.charts import bias, paragraphs, picture_check
 from analysis.charts.chart import MOST_OVERLAID
 from analysis.stats.intervals import MIN_SUPPORT
+from analysis.text.wordlists import GENDER_NOTE
+from app.dashboard import address
 from app.dashboard.session import Session
 from app.dashboard.widgets.choices import choose_listed, choose_one, choose_some, choose_switch
 from app.dashboard.widgets.evidence import show_with_evidence
@@ -19,17 +21,27 @@ from app.dashboard.widgets.text import plain
 
 def render(session: Session) -> None:
     if source := choose_source(session, "Bias"):
+        made = source.view.report.provenance
         views = {"Word accuracy": _accuracy, "Gender error": _gender_error, "Mistakes by word": _words}
-        models = source.view.report.provenance["models"]
-        only_paragraphs = all(models.get(model, {}).get("paragraphs") for model in source.view.styles)
+        only_paragraphs = all(made["models"].get(model, {}).get("paragraphs") for model in source.view.styles)
         start = len(views) if only_paragraphs else 0  # Most of word accuracy is withheld for paragraphs.
         views["Hallucination and length"] = _length
-        if "match_network" in source.view.report.provenance:
+        if not made["references"]:
+            able = ("Mistakes by word", "Hallucination and length") if made["annotated"] else ()
+            views = {name: draw if name in able else _needs_references for name, draw in views.items()}
+        if "match_network" in made:
             views["Not found"] = _not_found
-            start = start if source.view.report.provenance["references"] else len(views) - 1
+            start = start if made["references"] else len(views) - 1
         if source.audit:
             offer_check(session, source.audit)
-        choose_view(source, views, "view", start)
+        choose_view(source, views, "view", start, GENDER_NOTE if made["references"] else "")
+
+
+def _needs_references(source: Source) -> None:
+    st.info(
+        "This view needs references: people's captions of the same images. Without them, a check against the pictures "
+        "shows what was not found there, and Co-occurrence shows which words go with which objects."
+    )
 
 
 def _accuracy(source: Source) -> None:
@@ -78,13 +90,21 @@ def _words(source: Source) -> None:
 
 
 def _not_found(source: Source) -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        choice = _choose(source, "Things", source.view.report.not_found["word"])
-    chart = bias.not_found_chart(source.view, choice)
-    if chart is None:
-        show_missing(bias.NOT_FOUND, f"No thing is named in {MIN_SUPPORT} checked captions. {BROWSE}")
+    for place, metric in zip(st.columns(2, gap="large"), picture_check.TITLES, strict=True):
+        if chart := picture_check.score_chart(source.view, metric):
+            with place:
+                show_with_evidence(source, chart, metric)
+    if len((table := picture_check.marked_table(source.view)).data):
+        show_table(table, "marked-things")
     else:
-        show_with_evidence(source, chart, "not-found")
+        show_missing(table.title, "Every thing that the checked captions name was found.")
+    if bias.not_found_chart(source.view, bias.Choice()) or address.get("things"):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            choice = _choose(source, "Things", source.view.report.not_found["word"])
+        if chart := bias.not_found_chart(source.view, choice):
+            show_with_evidence(source, chart, "not-found")
+        else:
+            show_missing(bias.NOT_FOUND, f"A share needs {MIN_SUPPORT} checked captions that name the thing.")
 
 
 def _length(source: Source) -> None:
@@ -113,7 +133,7 @@ def _show_why_not(source: Source, title: str, metric: str) -> None:
     """Say why a chart has nothing to draw: its metric is withheld, or the other models have too few images."""
     withheld = source.view.why_withheld(metric)
     if metric not in source.view.report.metrics:
-        show_missing(title, "This needs references. Without them, Co-occurrence has the gender words by object.")
+        show_missing(title, "This needs references: people's captions of the same images.")
     elif source.view.scored_on(metric).models:
         show_too_few(title, withheld or BROWSE)
     else:

@@ -23,7 +23,7 @@ from app.dashboard.widgets.filters import (
 )
 from app.dashboard.widgets.gallery import show_gallery
 from app.dashboard.widgets.menus import choose_common_images, choose_split, settings_menu
-from app.dashboard.widgets.notices import note_uncaptioned, offer_check, show_notice, warn_of_changes
+from app.dashboard.widgets.notices import note_models_left_out, offer_check, show_notice, warn_of_changes
 from app.dashboard.widgets.text import plain
 from app.workflows.data.picture_files import missing_notes
 
@@ -36,7 +36,7 @@ def render(session: Session) -> None:
         settings_menu(session, scorers=False)
     audit = current_audit(session, split)
     if audit.models:
-        note_uncaptioned(session)
+        note_models_left_out(session)
         offer_check(session, audit)
     else:
         show_notice(session, "", True, split)

@@ -12,10 +12,10 @@ from analysis.audit.audit import Audit
 from analysis.audit.findings import NO_FINDING
 from analysis.audit.verdicts import listed
 from analysis.base.notes import counted
-from analysis.charts import scores
+from analysis.charts import picture_check, scores
 from analysis.charts.cooccurrence import grid_of
 from analysis.charts.evidence import of_finding
-from analysis.charts.names import shown_name, with_shown_names
+from analysis.charts.names import shown_names, with_shown_names
 from analysis.charts.shortcuts import SearchTables, context_table
 from analysis.charts.view import View
 from analysis.data.samples import SAMPLES
@@ -71,22 +71,28 @@ def render(session: Session) -> None:
     if len(report.methods):
         show_link("checkpoints", "Every checkpoint over its steps, and each method over its seeds", icon=TIMELINE)
     if notes := report.notes:
-        st.expander(f"{counted(len(notes), 'note')} on the data", icon=":material/info:").markdown(_bullets(notes))
+        st.expander(f"{counted(len(notes), 'note')} on the data and models", icon=":material/info:").markdown(
+            _bullets(notes)
+        )
     if scored or len(source.view.findings):
         _findings(source)
     if source.view.searched:
         show_table(context_table(SearchTables.of(source.view)), "context")
+    if source.view.findings.empty and len((marked := picture_check.marked_table(source.view)).data):
+        show_table(marked, "marked-things")
     if source.audit and (not scored or source.view.findings.empty or len(source.audit.image_ids) <= PAGE):
         _captions(source.audit, source.view)
     if scored:
         _details(source.view)
-    st.caption(GENDER_NOTE)
+    if report.provenance["references"] or len(report.groups):
+        st.caption(GENDER_NOTE)
 
 
 def _captions(audit: Audit, view: View) -> None:
     """Show the captions themselves, where they are too few for findings. Those with a marked word come first."""
     found, marked = audit.search(), {model: audit.images(model=model, mistake="any") for model in view.models}
-    counts = [f"{shown_name(model)} in {len(ids):,} of {view.report.images[model]:,}" for model, ids in marked.items()]
+    names = shown_names(view.models)
+    counts = [f"{names[model]} in {len(ids):,} of {view.report.images[model]:,}" for model, ids in marked.items()]
     if first := [image_id for ids in marked.values() for image_id in ids]:
         st.markdown(plain(f"A word is marked for {listed(counts)} pictures. Those come first."))
     ordered = replace(found, image_ids=list(dict.fromkeys([*first, *found.image_ids])))

@@ -10,7 +10,7 @@ from analysis.data.samples import SAMPLES, sample_dataset
 from app.dashboard import address
 from app.dashboard.navigation import show_link
 from app.dashboard.session import Session
-from app.dashboard.widgets.next_steps import ADD_PICTURES
+from app.dashboard.widgets.next_steps import ADD_PICTURES, BRING_RESULTS
 
 WAYS_ON: list[tuple[str, str, str, address.Choices, str]] = [
     ("Add your model", "deployed_code", "models", {}, "Name a Hugging Face model, or an OpenAI-compatible endpoint."),
@@ -19,7 +19,7 @@ WAYS_ON: list[tuple[str, str, str, address.Choices, str]] = [
         "Bring a results file",
         "upload_file",
         "data",
-        {},
+        BRING_RESULTS,
         "Add the dataset that your model captioned, and then the file of its captions.",
     ),
 ]
@@ -35,11 +35,13 @@ def render(session: Session) -> None:
             st.caption(text)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption("Or look around first:", width="content")
-        show_link("overview", "Findings about the bundled models", {"dataset": SAMPLES}, icon=":material/dashboard:")
+        show_link(
+            "overview", "Findings on COCO, for five small models", {"dataset": SAMPLES}, icon=":material/dashboard:"
+        )
 
 
 def _example(opening: Opening) -> None:
-    before, after, verdict = st.columns([3, 3, 2], gap="medium")
+    before, after, verdict = st.container(key="example").columns([3, 3, 2], gap="medium")
     with before:
         st.image(sample_dataset().images.at[opening.image_id, "path"], width="stretch", alt="The photo")
         _caption("The model writes", opening.caption_before, opening.word)

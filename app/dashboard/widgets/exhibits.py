@@ -28,8 +28,9 @@ def show_chart(chart: Chart, key: str) -> dict[str, Any] | None:
         spec: dict[str, Any] = chart.vega_lite() | {"usermeta": {"embedOptions": {"renderer": "svg"}}}
         if "autosize" in spec:  # The chart is fitted to its place, whose edge would clip the last tick's label.
             spec["padding"] = {"right": 6}
+        place = st.container(key=f"{'wide' if chart.wide else 'narrow'}-{key}")
         if not any(parameter["name"] == PICK for parameter in spec.get("params", [])):
-            st.vega_lite_chart(spec=spec)
+            place.vega_lite_chart(spec=spec)
             return None
         # A chart keeps its selection, and would ignore a second click on one mark. A new key clears it.
         turn = st.session_state.get(f"{key}-turn", 0)
@@ -38,7 +39,7 @@ def show_chart(chart: Chart, key: str) -> dict[str, Any] | None:
             if marks := st.session_state[f"{key}-{turn}"].selection.get(PICK):
                 st.session_state.update({f"{key}-clicked": dict(marks[0]), f"{key}-turn": turn + 1})
 
-        st.vega_lite_chart(spec=spec, key=f"{key}-{turn}", on_select=remember, selection_mode=PICK)
+        place.vega_lite_chart(spec=spec, key=f"{key}-{turn}", on_select=remember, selection_mode=PICK)
     return st.session_state.pop(f"{key}-clicked", None)
 
 

@@ -21,8 +21,8 @@ from analysis.metrics.registry import METRICS
 from analysis.text.wordlists import GENDERS, WORD_FAMILIES, WordLists
 from app.dashboard.navigation import show_link
 from app.dashboard.widgets.choices import choose_page, pager_width
-from app.dashboard.widgets.marks import legend, marked_caption, marked_part, with_phrase
-from app.dashboard.widgets.text import model_label
+from app.dashboard.widgets.marks import legend, marked_caption, marked_part, with_phrase, worst_mark
+from app.dashboard.widgets.text import model_label, plain
 
 COLUMNS = 3
 PAGE = 12
@@ -60,12 +60,23 @@ def show_gallery(
     for start in range(0, len(shown), COLUMNS):
         for column, (number, image_id) in zip(st.columns(COLUMNS), shown[start : start + COLUMNS], strict=False):
             with column.container(border=True, height="stretch", key=f"card-{key}-{number}", gap="xsmall"):
-                st.html(_card(audit, image_id, styles, filters, found))
-                show_link("compare", "Open in Compare", {"picture": image_id}, icon=":material/compare:")
+                html, mistake = _card(audit, image_id, styles, filters, found)
+                st.html(html)
+                _show_links(image_id, mistake if audit.dataset.images.at[image_id, "path"] else "")
 
 
-def _card(audit: Audit, image_id: str, styles: Mapping[str, Style], filters: Mapping[str, str], found: Found) -> str:
-    """Make the HTML of one image's card: its picture, its captions, its references, its objects and its labels."""
+def _show_links(image_id: str, mistake: str) -> None:
+    with st.container(horizontal=True, gap="xsmall"):
+        show_link("compare", "Open in Compare", {"picture": image_id}, icon=":material/compare:")
+        if mistake:
+            choices = {"picture": image_id, "event": mistake}
+            show_link("confounders", plain(f"Why “{mistake}”?"), choices, icon=":material/ink_eraser:")
+
+
+def _card(
+    audit: Audit, image_id: str, styles: Mapping[str, Style], filters: Mapping[str, str], found: Found
+) -> tuple[str, str]:
+    """Make the HTML of one image's card. Also return the words of its first mistake, if it has one."""
     focus = _bold_words(filters, audit.word_lists)
     typed = "" if filters.get("family") else filters.get("word", "").lower()
     asks_for_wording = bool({filters.get("mistake"), filters.get("family")} & {"any", *WORD_FAMILIES})
@@ -108,7 +119,8 @@ def _card(audit: Audit, image_id: str, styles: Mapping[str, Style], filters: Map
     if image_id in (groups := audit.dataset.groups).index:
         labels = " · ".join(f"{column}: {label}" for column, label in groups.loc[image_id].items() if label)
         parts.append(f'<p class="annotated">{escape(labels)}</p>')
-    return f'<div class="caplens-card">{"".join(parts)}</div>'
+    mistakes = (text[mark.start : mark.end] for text in captions.values() if (mark := worst_mark(listed[text])))
+    return f'<div class="caplens-card">{"".join(parts)}</div>', next(mistakes, "").lower()
 
 
 def _objects(title: str, labels: Sequence[str]) -> str:

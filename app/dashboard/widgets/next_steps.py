@@ -11,6 +11,9 @@ from app.workspace.models import added_models
 
 DATASET_SOURCE = "dataset-source"  # The name in the address of how the Data page first asks for a dataset.
 ADD_PICTURES = {DATASET_SOURCE: "Upload"}
+BRINGING = "bringing"  # In the address of a visitor who has a results file to bring.
+BRING_RESULTS = {BRINGING: "results"}
+FIRST_THE_DATASET = "**First add the dataset that your model captioned:** its references or photos. Then add the file."
 NEXT = ":material/arrow_forward:"
 
 
@@ -19,7 +22,8 @@ def after_models(session: Session) -> None:
     place = st.container()  # Always there, so that the page below keeps its state when the link comes.
     if not added_models(session.workspace):
         return
-    own = [name for name in session.workspace.datasets() if name != SAMPLES]
+    datasets = session.workspace.datasets().items()
+    own = [name for name, key in datasets if name != SAMPLES and session.workspace.has_pictures(key)]
     with place.container(key="next", horizontal=True):
         if own:
             dataset = session.dataset.name if session.dataset.name in own else own[-1]
@@ -30,11 +34,16 @@ def after_models(session: Session) -> None:
 
 
 def after_data(session: Session) -> None:
-    """Lead on from a dataset of the user's that has no captions yet."""
+    """Lead on from a dataset of the user's: to its captions, and then to its findings."""
     place = st.container()
-    if session.dataset.name == SAMPLES or session.usual:
+    if session.dataset.name == SAMPLES:
+        if address.get(BRINGING):
+            place.container(key="next").markdown(FIRST_THE_DATASET)
         return
     with place.container(key="next", horizontal=True, vertical_alignment="center"):
+        if session.usual:
+            show_link("overview", plain(f"See the findings on {session.dataset.name}"), icon=NEXT)
+            return
         if session.dataset.pictured:
             show_link("overview", "Next: caption the pictures and see the findings", icon=NEXT)
         label = "Or add a results file" if session.dataset.pictured else "Next: add a results file"

@@ -3,7 +3,9 @@
 import streamlit as st
 
 from analysis.audit.audit import Audit
+from analysis.audit.verdicts import listed
 from analysis.base.notes import Note, counted
+from analysis.charts.names import shown_names
 from app.dashboard import address
 from app.dashboard.audits import chosen_lists, count_unchecked
 from app.dashboard.navigation import show_link
@@ -29,6 +31,10 @@ def show_notice(session: Session, opening: str, uncaptioned: bool, split: str | 
         if uncaptioned:
             caption_button(session, split)
             show_link("data", "Add data", icon=":material/add:")
+    if uncaptioned and not opening and session.dataset.pictured and session.runnable:
+        checking = " Each caption is then checked against its picture." if session.dataset.references.empty else ""
+        names = listed(list(shown_names(session.runnable).values()))
+        st.caption(plain(f"Captioning runs {names}; the sidebar chooses others.{checking} You can close this tab."))
 
 
 def offer_check(session: Session, audit: Audit) -> None:
@@ -56,8 +62,11 @@ def offer_check(session: Session, audit: Audit) -> None:
         job_button(job, "Check against the pictures", CHECKING, session.dataset_key)
 
 
-def note_uncaptioned(session: Session) -> None:
-    """Say why a model that was picked in the sidebar is missing from the page."""
+def note_models_left_out(session: Session) -> None:
+    """Say why a model that has captions, or that was picked in the sidebar, is missing from the page."""
+    if not address.get("models") and session.beyond_usual:
+        more = counted(len(session.beyond_usual), "more model")
+        st.caption(plain(f"Not shown: {more}, such as {session.beyond_usual[-1]}. Choose any in the sidebar."))
     if absent := [model for model in address.get_all("models") if model not in session.results]:
         st.caption(
             plain(f"Not shown, for want of captions of this dataset: {', '.join(absent)}. Make them on the Data page.")

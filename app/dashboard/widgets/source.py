@@ -16,7 +16,7 @@ from app.dashboard import address, audits
 from app.dashboard.session import Session
 from app.dashboard.widgets.choices import UNLABELLED, choose_listed, choose_one, choose_several
 from app.dashboard.widgets.menus import choose_common_images, choose_split, export_menu, open_menu, settings_menu
-from app.dashboard.widgets.notices import note_uncaptioned, show_notice, warn_of_changes
+from app.dashboard.widgets.notices import note_models_left_out, show_notice, warn_of_changes
 from app.dashboard.widgets.text import plain
 from app.workspace.library import BUNDLED, saved_reports
 
@@ -24,6 +24,7 @@ KEY = "report"
 SAVED = "Saved: "
 FEW_IMAGES = 100
 EXAMPLE = "women-also-snowboard"
+REMARKS = {SAVED + BUNDLED["bundled-models"]: "These are one seed of each model; Training compares the methods."}
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def choose_source(session: Session, title: str, also: Sequence[str] = (), needs_
     source: Source | None
     if chosen in saved:
         source = _saved(session, saved[chosen], bar)
-        _explain(session, source)
+        _explain(session, source, REMARKS.get(chosen, ""))
     else:
         source = _live(session, bar, also)
     with bar:
@@ -90,7 +91,7 @@ def _live(session: Session, bar: st.delta_generator.DeltaGenerator, also: Sequen
     if not audit.models:
         show_notice(session, "", True, split)
         return None
-    note_uncaptioned(session)
+    note_models_left_out(session)
     warn_of_changes(session)
     report = audits.current_report(session, split, extras)
     for note in report.notes:
@@ -107,10 +108,10 @@ def _saved(session: Session, path: Path, bar: st.delta_generator.DeltaGenerator)
     return Source(View.of(report, session.styles, models), None)
 
 
-def _explain(session: Session, source: Source) -> None:
+def _explain(session: Session, source: Source, remark: str) -> None:
     made = source.view.report.provenance
     scope = plain(f"{made['dataset']}, {counted(made['images'], 'image')}")
-    show_notice(session, f"**Saved figures** ({scope}), with no pictures behind them.", not session.results)
+    show_notice(session, f"**Saved figures** ({scope}), with no pictures behind them. {remark}", not session.results)
     for note in source.view.report.notes:
         if note.kind in (PARTS_MISSING, PARTS_UNKNOWN):
             st.info(plain(note), icon=":material/info:")
@@ -125,6 +126,7 @@ def choose_view(
         if source.audit:
             st.caption(":material/touch_app: Click a point, bar or cell to see the pictures behind it.")
     if source.audit and (images := len(source.audit.image_ids)) < FEW_IMAGES:
-        st.caption(f"Most charts need more than {counted(images, 'image')}. The menu at the top has saved reports too.")
+        st.caption(f"With {counted(images, 'image')}, few single words or objects have enough cases for a chart.")
     views[chosen](source)
-    st.caption(closing)
+    if closing:
+        st.caption(closing)

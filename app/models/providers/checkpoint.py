@@ -12,6 +12,7 @@ from app.models.backbones import load_extractor
 from app.models.provider import Provider, Settings, changed_meanwhile, register
 from app.workspace.checkpoints import find_weights, outline_of
 from app.workspace.workspace import Workspace
+from dic_models.captioning.config import described
 from dic_models.storage import WEIGHTS
 
 if TYPE_CHECKING:
@@ -47,7 +48,8 @@ class Checkpoint(Provider):
 
     def details(self) -> dict[str, str]:
         card, pictures = outline_of(Path(self.source))
-        return {"Trained on": f"{pictures:,} pictures of {card.dataset}", "Seed": str(card.seed)}
+        trained = f"{pictures:,} pictures of {card.dataset}"
+        return {"Architecture": described(card.variant), "Trained on": trained, "Seed": str(card.seed)}
 
     def memory_key(self) -> Hashable:
         return super().memory_key(), self._version

@@ -33,6 +33,7 @@ class HuggingFaceSettings(Settings):
         "",
         title="Prompt",
         description=f"What a chat model is asked; by default, “{DEFAULT_PROMPT}” A plain captioner goes on from it.",
+        examples=[DEFAULT_PROMPT],
     )
     max_tokens: int | None = Field(
         None,

@@ -11,6 +11,7 @@ from analysis import Audit, Report
 from analysis.audit.summary import as_json, as_text
 from analysis.charts import bias, cooccurrence, evidence, scores
 from analysis.charts.view import View
+from analysis.export.figures import chart_svg
 from analysis.export.tables import data_csv, table_html, table_latex
 from tests.analysis.audit.prose import ABSENT, prose_audit, random_prose
 from tests.analysis.audit.scenes import dataset_of
@@ -101,6 +102,16 @@ def test_only_a_test_with_power_calls_models_level(size, said):
     assert remarks(view)[said].startswith("one and copy")
     [chair] = (row for row in scores.differences_table(view, "one", "copy").rows if row[0].text.startswith("CHAIRs"))
     assert chair[-1].text == said
+
+
+def test_a_model_that_left_out_the_hard_images_is_not_called_cautious():
+    rows = people(100)
+    easy, hard = range(100), range(100, 200)
+    models = {"picky": captions(rows, easy, 0), "whole": captions(rows, easy, 0.3) | captions(rows, hard, 1)}
+    view = View.of(Audit(dataset_of(rows), models).report())
+    assert "left out harder images" in remarks(view)["Ahead on easier images"]
+    assert "More cautious, not better" not in remarks(view)
+    assert "captioned different images" in chart_svg(bias.word_chart(view, "object", bias.Choice()))
 
 
 def test_a_lead_on_too_few_images_is_not_bold():

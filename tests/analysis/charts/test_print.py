@@ -2,12 +2,15 @@
 
 import io
 import re
+import shutil
+import subprocess
 from functools import cache
 from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
 from PIL import Image
+from pypdf import PdfReader
 
 from analysis import Audit
 from analysis.audit.verdicts import remarks_on_pairs
@@ -20,10 +23,14 @@ from analysis.charts.palette import dataset_styles
 from analysis.charts.view import View
 from analysis.export import plates
 from analysis.export.figures import chart_svg
-from analysis.export.report import report_html
+from analysis.export.report import DIFFERENCES, report_html, sections_of
 from analysis.export.tables import PAGE_LINES, data_csv, table_html, table_latex
 from analysis.metrics.registry import METRICS
+from analysis.papers.sweeps.exhibits import tables_of
+from analysis.papers.sweeps.sweep import Sweep
+from assets import ASSETS
 from tests.analysis.charts.planted import ODD, planted
+from tests.conftest import unavailable
 
 MODELS = ["ud-dic", "aoa-dic", "Salesforce/blip-image-captioning-large", *(f"captioner-{name}" for name in "abcdefg")]
 
@@ -103,7 +110,7 @@ def test_tables_spell_names_for_people_and_keep_them_for_programs():
 
 def test_scores_lead_with_plain_words():
     table = scores.headline_table(view_of(2))
-    assert "Gender accuracy</abbr> <small>A@Gen\u00a0↑</small>" in table_html(table)
+    assert "Gender accuracy by object</abbr> <small>A@Gen\u00a0↑</small>" in table_html(table)
     assert table_latex(table).index("Hallucinating") < table_latex(table).index("CHAIRs")
     assert "continued" not in table_latex(table)
 
@@ -132,3 +139,18 @@ def test_a_plate_fits_a_page():
         io.BytesIO(plates.plate_file(plates.Plate("What ud leans on", "", [row] * 4, {}), "png", 20))
     ) as png:
         assert png.height <= 8 * 20 and png.text["Title"] == "What UD leans on"
+
+
+def test_every_table_of_ten_models_compiles_in_latex_and_fits_its_page(tmp_path):
+    latex = shutil.which("pdflatex") or unavailable("needs pdflatex")
+    sections = sections_of(View.of(ten_models()))
+    sections[DIFFERENCES] = sections[DIFFERENCES][:2]
+    tables = [exhibit for exhibits in sections.values() for exhibit in exhibits if isinstance(exhibit, Table)]
+    tables += [table for path in ASSETS.glob("sweeps/*/sweep.json") for table in tables_of(Sweep.open(path)).values()]
+    body = "".join(table_latex(table) + r"\clearpage" for table in tables)
+    preamble = r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}"
+    (tmp_path / "paper.tex").write_text(rf"{preamble}\begin{{document}}{body}\end{{document}}", "utf-8")
+    done = subprocess.run([latex, "-interaction=nonstopmode", "paper.tex"], cwd=tmp_path, capture_output=True)
+    log = done.stdout.decode(errors="replace")
+    assert done.returncode == 0, log
+    assert "Float too large" not in log and len(PdfReader(tmp_path / "paper.pdf").pages) >= len(tables)

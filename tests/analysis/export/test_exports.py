@@ -26,6 +26,7 @@ from analysis.export.report import report_zip
 from analysis.export.tables import safe_csv, table_html, table_latex, table_text
 from tests.analysis.audit.test_report import of_a_later_release, of_an_earlier_release
 from tests.analysis.charts.planted import ODD, planted_report
+from tests.conftest import unavailable
 
 TEXT = st.text(st.sampled_from("=+-@\t\r\n ,\"'&%$#_{}~^\\<>[*aé1"), min_size=1)
 
@@ -73,7 +74,7 @@ def test_an_svg_has_only_colours_that_any_drawing_program_reads(radar, heatmap):
 
 def test_the_pdf_looks_like_the_png(heatmap):
     """Scaling a PDF's page leaves its gradients behind, which made the legend lie."""
-    tool = shutil.which("pdftoppm") or pytest.skip("needs pdftoppm")
+    tool = shutil.which("pdftoppm") or unavailable("needs pdftoppm")
     drawn = subprocess.run([tool, "-r", "600", "-png"], input=chart_pdf(heatmap), capture_output=True).stdout
     pdf, png = (Image.open(io.BytesIO(file)).convert("L").resize((60, 16)) for file in (drawn, chart_png(heatmap)))
     assert max(abs(a - b) for a, b in zip(pdf.tobytes(), png.tobytes(), strict=True)) < 16

@@ -40,11 +40,12 @@ def test_browse_can_search_the_references_of_uncaptioned_images(workspace):
 
 def test_models_with_captions_come_first_and_get_the_first_colours(workspace):
     add_planted(workspace)
-    for number in range(5):
+    for number in range(9):
         workspace.put_results("planted", f"run-{number}", planted()[1]["biased"], "results.json")
     page = visit("browse", {"dataset": "planted"})
-    assert labelled(page.multiselect, "Models").proto.placeholder.startswith("The first 6 of ")
-    assert "run-3" in html(page) and "run-4" not in html(page)
+    assert labelled(page.multiselect, "Models").proto.placeholder.startswith("The first 10 of ")
+    assert "run-7" in html(page) and "run-8" not in html(page)
+    assert any("1 more model" in note.value for note in page.caption)
     assert f'{COLOURS[0]}" aria-hidden="true">●</span> <b>biased' in html(page)
 
 

@@ -48,6 +48,9 @@ def test_with_no_finding_the_marked_captions_come_first(tmp_path, workspace, toy
     grounding_job(workspace, "photos", None, None, None).run(silent)
     page = visit("overview", PHOTOS)
     assert any("mine in 2 of 6" in each.value for each in page.markdown)
+    assert "<b>2 of 2</b>" in html(page) and sum("Why “cat”" in link.label for link in page.get("page_link")) == 2
+    assert len(visit("bias", PHOTOS).get("vega_lite_chart")) == 2
+    assert "needs references" in visit("bias", PHOTOS | {"view": "Gender error"}).info[0].value
     assert re.findall('class="image-id">(\\d)', html(page))[:3] == ["1", "5", "0"]
 
 

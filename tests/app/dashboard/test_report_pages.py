@@ -82,8 +82,8 @@ def test_one_image_gives_every_page(workspace, references):
     workspace.put_results("planted", "biased", captions["biased"][:1], "results.json")
     pages = [visit(name, choices | {"dataset": "planted"}) for name, choices in VIEWS]
     assert "horse-woman-0" in html(pages[0]) and ('"wrong gender">man<' in html(pages[0])) == references
-    reason = "Too few images" if references else "This needs references"
-    assert [info.value.startswith(reason) for info in pages[2].info] == [True] * 4
+    reason, charts = ("Too few images", 4) if references else ("This view needs references", 1)
+    assert [info.value.startswith(reason) for info in pages[2].info] == [True] * charts
 
 
 @pytest.mark.parametrize(

@@ -123,7 +123,7 @@ def test_the_job_adds_a_later_model_and_encodes_no_text_twice(added, own, monkey
             return encode(self, texts)
 
     job = grounding_job(added, "photos", None, None, None)
-    assert job.run(silent) == ["Checked 60 captions against 60 pictures."]
+    assert job.run(silent) == ["Checked 60 distinct captions against 60 pictures."]
     importing.add_results(added, "photos", {"mine": own / "mine.json"})
     assert len(stored_audit(added).checkable(unchecked=True)) == 20
     before = len(encoded)

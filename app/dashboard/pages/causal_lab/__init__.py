@@ -94,7 +94,7 @@ def _show_state(workspace: Workspace, world: World, runs: Mapping[World, Run], r
             job_button(lab_job(workspace, world, seeds), label)
             st.caption(
                 f"A baseline captioner and three that adjust for the bias learn from the same scenes, with {MIN_SEEDS} "
-                "seeds or more. A seed takes about a minute, and downloads nothing.  \n"
+                "seeds or more. A seed takes about two minutes, and downloads nothing.  \n"
                 "They are UD (Up-Down), UD-BD (backdoor), UD-FD (front door) and UD-DIC (both).",
                 width="content",
             )

@@ -20,6 +20,8 @@ from app.dashboard.session import Session
 from app.dashboard.widgets.picture_choice import Chosen, choose_picture
 from app.dashboard.widgets.sending import offer_sending
 
+KEY = "✕ marks a hallucinated object or wrong gender, and ? a word that the references lack or a check did not find."
+UNREFERENCED_KEY = "? marks a thing that a check did not find in the picture."
 ROW_PIXELS = 930  # What the pictures of one row share on a laptop.
 
 
@@ -27,7 +29,7 @@ def render(session: Session) -> None:
     st.title("Compare", anchor=False)
     chosen = choose_picture(session)
     captions = live_captions(session, chosen)
-    focus = find_focus(captions)
+    focus = find_focus(session, chosen, captions)
     with st.container():  # Each part keeps its place whether or not it is empty, or what follows is drawn twice.
         show_uploads(session)
         offer_sending(session)
@@ -37,7 +39,7 @@ def render(session: Session) -> None:
     with sentence_rows:
         for caption in _in_columns(sentences):
             show_caption(session, chosen, caption, focus)
-        _show_legend(chosen, captions)
+        _show_legend(session, chosen, captions)
     with st.container():
         show_stored_captions(session, chosen, captions)
         show_references(session, chosen)
@@ -90,11 +92,11 @@ def _show_explanations(session: Session, captions: Sequence[ShownCaption], focus
         show_explanation(session, caption, focus, view, ROW_PIXELS // per_row(len(captions)))
 
 
-def _show_legend(chosen: Chosen, captions: Sequence[ShownCaption]) -> None:
+def _show_legend(session: Session, chosen: Chosen, captions: Sequence[ShownCaption]) -> None:
     sentences = []
     if any(map(can_explain, captions)):
         sentences.append("Click a word to see where the models looked. Bars show each word's probability.")
     if chosen.image_id and any(caption.words for caption in captions):
-        sentences.append("✕ marks a hallucinated object or wrong gender, and ? a word that the references lack.")
+        sentences.append(UNREFERENCED_KEY if session.dataset.references.empty else KEY)
     if sentences:
         st.caption(" ".join(sentences))

@@ -10,17 +10,16 @@ from typing import NamedTuple
 import numpy as np
 import streamlit as st
 
-from analysis.audit.marks import Mark
 from analysis.base.progress import Progress
 from analysis.data.contract import Ability, Continuation, CutShort, continuations_of
 from analysis.data.pictures import Picture
 from analysis.text.alignment import SENTENCE_WORDS, word_meanings
 from app.dashboard import address
-from app.dashboard.audits import image_audit
+from app.dashboard.audits import mistakes_in
 from app.dashboard.background import Work, ask, await_quick, show_unfinished
 from app.dashboard.session import Session
 from app.dashboard.widgets.caption_words import Word, show_caption_words
-from app.dashboard.widgets.marks import legend, marked_caption
+from app.dashboard.widgets.marks import first_mistake, kind_at, legend, marked_caption
 from app.dashboard.widgets.picture_choice import Chosen
 from app.dashboard.widgets.text import model_label
 from app.models.model import Model
@@ -93,9 +92,10 @@ def live_captions(session: Session, chosen: Chosen) -> list[ShownCaption]:
     return captions
 
 
-def find_focus(captions: Sequence[ShownCaption]) -> Focus | None:
-    """Find the clicked word, or at first the first word that names an object, and its counterpart in each caption."""
+def find_focus(session: Session, chosen: Chosen, captions: Sequence[ShownCaption]) -> Focus | None:
+    """Find the clicked word, or else the first mistake or the first object, and its counterpart in each caption."""
     worded = {caption.model.name: caption.words for caption in captions if caption.words}
+    texts = {caption.model.name: caption.text for caption in captions if caption.words}
     clicked = address.get(FOCUS) or ""
     model, _, place = clicked.rpartition(":")
     if not worded or any(caption.model.name == model and not caption.written for caption in captions):
@@ -106,6 +106,8 @@ def find_focus(captions: Sequence[ShownCaption]) -> Focus | None:
         if place not in map(str, range(1, len(worded.get(model, ())) + 1)):
             raise address.Missing("the word", FOCUS, [clicked], "The captions on show have no such word.")
         position = int(place) - 1
+    elif mistake := first_mistake(texts, partial(mistakes_in, session, chosen.image_id)):
+        model, position = mistake
     else:
         model = next(iter(worded))
         meanings = enumerate(word_meanings(worded[model]))
@@ -142,7 +144,7 @@ def show_stored_captions(session: Session, chosen: Chosen, live: Sequence[ShownC
             said = ""
         else:
             remark = "stored earlier; the audit scores this one" if now and now.written else "stored"
-            said = f"{marked_caption(stored, _marks(session, chosen, stored))} <small>({remark})</small>"
+            said = f"{marked_caption(stored, mistakes_in(session, chosen.image_id, stored))} <small>({remark})</small>"
         if said:
             lines.append(f"{model_label(model, session.styles[model])} {said}")
     if html := "<br>".join(lines):
@@ -176,17 +178,11 @@ def _remember_focus(model: str, position: int) -> None:
     address.change({FOCUS: f"{model}:{position + 1}"})
 
 
-def _marks(session: Session, chosen: Chosen, caption: str) -> list[Mark]:
-    if not chosen.image_id:
-        return []
-    return [mark for mark in image_audit(session, chosen.image_id).marks(caption, chosen.image_id) if mark.kind]
-
-
 def _words(session: Session, chosen: Chosen, caption: ShownCaption) -> list[Word]:
-    marks, probabilities = _marks(session, chosen, caption.text), caption.probabilities
+    marks, probabilities = mistakes_in(session, chosen.image_id, caption.text), caption.probabilities
     words = []
     for position, (prefix, word) in enumerate(caption.continuations):
         start, end = len(prefix), len(prefix) + len(word)
-        mistake = next((mark.kind for mark in marks if mark.start < end and start < mark.end), "")
+        mistake = kind_at(marks, start, end)
         words.append(Word(start, end, None if probabilities is None else float(probabilities[position]), mistake))
     return words

@@ -43,7 +43,7 @@ def show_inspector(session: Session, picture: Picture, image_id: str | None) -> 
         inspection = open_inspection(session.workspace, eraser, picture, session.dataset, image_id, progress)
     models = session.open_models()
     if choose_one("View", [MEASURED, PAPER], "by", **UNLABELLED) == MEASURED:
-        _show_measured(session, inspection, models)
+        _show_measured(session, inspection, models, image_id)
     else:
         _show_event_scores(session, inspection, models, image_id)
     if stored := [model for model in session.models if model not in (*session.runnable, *session.unsent)]:
@@ -51,12 +51,13 @@ def show_inspector(session: Session, picture: Picture, image_id: str | None) -> 
     offer_sending(session)
 
 
-def _show_measured(session: Session, inspection: Inspection, models: Sequence[Model]) -> None:
+def _show_measured(session: Session, inspection: Inspection, models: Sequence[Model], image_id: str | None) -> None:
     scene = inspection.scene
     left, right = st.columns([1, 2], gap="medium")
     with right:
-        words = choose_followed(session, models, inspection)
+        captions, words = choose_followed(session, models, inspection, image_id)
     models = [model for model in models if model.name in words]
+    unwritten = {model.name for model in models if not words[model.name].word.places_in(captions[model.name])}
     verdicts = measure(inspection, models, words, chosen_target(scene))
     target = chosen_target(scene, verdicts.mattering())
     with left:
@@ -65,7 +66,7 @@ def _show_measured(session: Session, inspection: Inspection, models: Sequence[Mo
         if not scene.things and not target:
             st.info(NO_OBJECT)
     with right.container():  # Each part keeps its place whether or not it is empty, or what follows is drawn twice.
-        show_summary(session, verdicts)
+        show_summary(session, verdicts, unwritten)
     with right.container():
         show_progress(session, verdicts)
     with right.container():

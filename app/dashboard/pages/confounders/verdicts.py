@@ -1,6 +1,6 @@
 """Each model's verdict on each thing of one picture, shown as they come."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from html import escape
@@ -53,16 +53,18 @@ def measure(inspection: Inspection, models: Sequence[Model], words: Mapping[str,
     return verdicts
 
 
-def show_summary(session: Session, verdicts: Verdicts) -> None:
-    """Say in one line for each model what its word has been found to lean on."""
+def show_summary(session: Session, verdicts: Verdicts, unwritten: Collection[str]) -> None:
+    """Say in one line for each model what its word leans on. The `unwritten` ones did not put it in their caption."""
     lines = []
     for model, own in verdicts.leanings.items():
-        found = {verdict: [each.label for each in own.values() if each.verdict == verdict] for verdict in Verdict}
+        names = {target: each.label + " together" * (len(target.labels) > 1) for target, each in own.items()}
+        found = {verdict: [names[target] for target in own if own[target].verdict == verdict] for verdict in Verdict}
         parts = [
-            f"{_badge(verdict, short=True)} {escape(', '.join(labels))}" for verdict, labels in found.items() if labels
+            f"{_badge(verdict, short=True)} {escape('; '.join(labels))}" for verdict, labels in found.items() if labels
         ]
         for word in {each.word for each in own.values()}:
-            lines.append(f"<p>{model_label(model, session.styles[model])} {escape(word.label)}: {' '.join(parts)}</p>")
+            said = escape(word.label) + " <small>(not in its caption)</small>" * (model in unwritten)
+            lines.append(f"<p>{model_label(model, session.styles[model])} {said}: {' &ensp;'.join(parts)}</p>")
     if lines:
         st.html(f'<div class="verdict-summary">{"".join(lines)}</div>')
 

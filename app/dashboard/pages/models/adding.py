@@ -63,7 +63,9 @@ def _field(form: Form, setting: str, schema: Schema) -> Any:
     style: dict[str, Any] = {
         "key": form.key(f"setting-{setting}"),
         "help": plain(schema.get("description", "")) or None,
-        "placeholder": "Default" if default in (None, "") else _option_label(default),
+        "placeholder": next(iter(schema.get("examples", ["Default"])))
+        if default in (None, "")
+        else _option_label(default),
     }
     if options := _options(schema):
         return st.selectbox(label, options, None, _option_label, **style)

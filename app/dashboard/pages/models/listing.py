@@ -59,7 +59,8 @@ def _show_facts(entry: ModelEntry) -> None:
     st.markdown(" ".join(badges))
     loaded = "" if entry.destination else "Loaded." if entry.loaded else "Not loaded."
     asked = f"It is asked “{entry.details['Prompt']}”" if "Prompt" in entry.details else ""
-    st.caption(plain(f"{entry.where} {loaded} {asked}"))
+    architecture = f"{entry.details['Architecture']}." if "Architecture" in entry.details else ""
+    st.caption(plain(f"{architecture} {entry.where} {loaded} {asked}"))
     settings = ({"Source": entry.source} if entry.source else {}) | entry.details
     if settings:
         with st.expander("Details", type="compact"):

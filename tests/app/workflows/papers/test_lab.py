@@ -57,6 +57,22 @@ def test_a_stopped_run_resumes_to_the_same_result_and_is_an_ordinary_dataset(wor
     assert not list(workspace.root.rglob("*.safetensors"))
 
 
+def test_a_run_that_was_begun_with_other_settings_starts_again(workspace, monkeypatch):
+    from dic_models.lab import decoders
+
+    def stop(doing, done, total):
+        if "Epoch 2" in doing:
+            raise KeyboardInterrupt
+
+    shrink(monkeypatch)
+    monkeypatch.setattr(decoders, "SCHEDULE", replace(decoders.SCHEDULE, epochs=2, batch_pictures=80))
+    with pytest.raises(KeyboardInterrupt):
+        lab_job(workspace, WORLD).run(stop)
+    monkeypatch.setattr(decoders, "SCHEDULE", replace(decoders.SCHEDULE, epochs=1))
+    lab_job(workspace, WORLD).run(silent)
+    assert Run.open(run_path(workspace, WORLD)).settings["schedule"]["epochs"] == 1
+
+
 def test_a_removed_dataset_comes_back_without_training_and_a_removed_run_goes_whole(workspace, monkeypatch):
     add_stored(workspace, monkeypatch)
     workspace.remove_dataset(WORLD.name)
