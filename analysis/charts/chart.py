@@ -70,6 +70,7 @@ class Chart(Exhibit):
     Leave the width of `spec` unset: it fills its place on a page, and one column in print (two if `wide`).
     `evidence` takes the `pick` fields of a clicked mark, and gives the searches that find what the mark counts.
     `explain` says how the mark's value is made, where that is not one search's share of another.
+    `key` names any unusual marks, under the title of a file. A page has the whole `reading` there.
     """
 
     spec: alt.TopLevelMixin
@@ -77,6 +78,7 @@ class Chart(Exhibit):
     print_height: int | None = None
     evidence: Callable[[Mark], Evidence] | None = None
     explain: Callable[[Audit, Mark], str] | None = None
+    key: str = ""
 
     def vega_lite(self, legend_room: str = "width + 40") -> dict[str, Any]:
         """Make the Vega-Lite specification. `legend_room` is a Vega expression for the pixels of a legend's row."""

@@ -54,7 +54,8 @@ def leanings_chart(
         "Each line runs from the whole picture (tick) to the picture without that thing (marker). The grey band is "
         f"where a hole of that shape elsewhere leaves the word 95 times in 100, judged from {CONTROLS} such holes."
     )
-    return Chart(f"What erasing each thing does to {word.label}", reading, data, provenance, spec, wide)
+    key = "Tick: the whole picture. Marker: without the thing. Grey: holes elsewhere"
+    return Chart(f"What erasing each thing does to {word.label}", reading, data, provenance, spec, wide, key=key)
 
 
 def _in_lanes(

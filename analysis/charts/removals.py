@@ -54,8 +54,10 @@ def effects_chart(
     points = erased.merge(control[["model", "object", "value"]].rename(columns={"value": "control"}), how="left")
     top = points[["high", "control"]].max().max()
     spec = bars(points, "object", names, styles, f"{measure.capitalize()} (%)", top, ["control"], "control").spec
-    reading = f"{MEASURES[measure]} Bars: the object is erased. Upright ticks: the control."
-    return Chart(f"{measure.capitalize()} by object", reading, points, provenance, spec, wide=True)
+    reading = f"{MEASURES[measure]} Bars: the object is erased. Upright ticks: the control. Lines: 95% intervals."
+    return Chart(
+        f"{measure.capitalize()} by object", reading, points, provenance, spec, wide=True, key="Ticks: a hole elsewhere"
+    )
 
 
 def _cell(row: Any) -> Cell:

@@ -107,10 +107,12 @@ def _drawn(chart: Chart) -> str:
 
 def _subtitle(chart: Chart) -> list[str]:
     """Say what a reader of the file alone must know. A page has it in the line on how to read the chart."""
-    intervals = ["With 95% intervals"] * ("95% interval" in chart.reading)
-    return textwrap.wrap(
-        ". ".join(intervals + [UNLIKE_IMAGES] * (UNLIKE in chart.provenance)), int(_inches(chart) * 22)
-    )
+    facts = [
+        chart.key,
+        "With 95% intervals" * ("95% interval" in chart.reading),
+        UNLIKE_IMAGES * (UNLIKE in chart.provenance),
+    ]
+    return textwrap.wrap(". ".join(filter(None, facts)), int(_inches(chart) * 22))
 
 
 def _cause(error: ChildProcessError) -> str:
