@@ -12,7 +12,7 @@ from assets import ASSETS
 from dic_models.captioning.config import name_of
 
 SWEEP = "sweep.json"
-BUNDLED_SWEEP = "Saved figures: table 1 on coco-small"
+BUNDLED_SWEEPS = {"Saved figures: table 1 on coco-small": "table1", "Saved figures: against stereotypes": "counter"}
 
 
 def sweep_folder(workspace: Workspace, name: str) -> Path:
@@ -20,9 +20,9 @@ def sweep_folder(workspace: Workspace, name: str) -> Path:
 
 
 def sweeps(workspace: Workspace) -> dict[str, Path]:
-    """List each sweep's name and file: the workspace's own, then the bundled one."""
+    """List each sweep's name and file: the workspace's own, then the bundled ones."""
     own = {path.parent.name: path for path in sorted(workspace.root.glob(f"sweeps/*/{SWEEP}"))}
-    return own | {BUNDLED_SWEEP: ASSETS / "sweeps/table1/sweep.json"}
+    return own | {name: ASSETS / "sweeps" / folder / SWEEP for name, folder in BUNDLED_SWEEPS.items()}
 
 
 def epoch_rows(cards: Mapping[str, Outline]) -> pd.DataFrame:
