@@ -62,7 +62,7 @@ class CaptionTerms:
         backing = matches.backing()
         for own, column in enumerate(range(len(lists.terms))[lists.columns("gender")]):
             gender_words[backing.get(column, []), own] = True  # A bystander's gender is no claim, but it was seen.
-        rows, terms, _ = matches.distinct()
+        rows, terms, _ = matches.distinct
         counted = mentions[rows, terms] > 0
         return cls(image, words, mentions, gender_words, gender, (rows[counted], terms[counted]), backing, matches)
 

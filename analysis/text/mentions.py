@@ -123,8 +123,9 @@ class Matches:
             tokens[term].append(token)
         return {term: self.words.captions[own] for term, own in tokens.items()}
 
+    @cached_property
     def distinct(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """List each caption's terms once and in order: the captions, the terms, and how often each is named there."""
+        """These are each caption's terms once and in order: the captions, the terms, and how often each is named."""
         columns = len(self.lists.terms)
         keys = np.sort(self.rows.astype(np.int64) * columns + self.terms)
         firsts, repeats = runs(keys)
@@ -133,7 +134,7 @@ class Matches:
 
     def counts(self) -> np.ndarray:
         """Count how often each caption (row) names each of `lists.terms` (column)."""
-        rows, terms, repeats = self.distinct()
+        rows, terms, repeats = self.distinct
         counts = np.zeros((self.words.size, len(self.lists.terms)), np.uint8)
         counts[rows, terms] = repeats.clip(max=255)
         return counts
