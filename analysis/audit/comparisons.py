@@ -26,14 +26,18 @@ CHANCE = 0.05  # The p value under which a model is taken to say less. Correctin
 
 
 class Verdict(StrEnum):
-    """What a comparison allows one to say. The first two are said of the model that is `ahead`."""
+    """What a comparison allows one to say. The first three are said of the model that is `ahead`."""
 
     BETTER = "better"
     CAUTIOUS = "more cautious"
+    EASIER_IMAGES = "ahead on easier images"
     DIFFERENT = "different"
     NO_DIFFERENCE = "no clear difference"
     CANNOT_TELL = "cannot tell"
     TOO_FEW = "too few images"
+
+
+HOLLOW_LEADS = (Verdict.CAUTIOUS, Verdict.EASIER_IMAGES)
 
 
 class Side(NamedTuple):
@@ -114,7 +118,8 @@ def rows_of(pair: Pair) -> Iterator[dict[str, Any]]:
     for name, difference in differences.items():
         metric, ours, theirs = METRICS[name], pair.model.compared[name], pair.other.compared[name]
         ahead = "" if _is_padding(difference, ours, theirs) else _ahead(metric, pair, ours.value, theirs.value)
-        saying_less = (_saying_less(metric, pair, differences) | avoiding) if metric.read_with else set()
+        quieter = _saying_less(metric, pair, differences)
+        saying_less = quieter | avoiding if metric.read_with else set()
         if np.isnan(difference.low):
             ahead, saying_less = "", set()
         yield {
@@ -129,6 +134,7 @@ def rows_of(pair: Pair) -> Iterator[dict[str, Any]]:
             "paired": pair.paired,
             "ahead": ahead,
             "cautious": ahead if ahead in saying_less else min(saying_less, default=""),
+            "says less": ahead in quieter,
         }
 
 
@@ -191,4 +197,6 @@ def _verdict(row: Mapping[str, Any]) -> Verdict:
         return Verdict.NO_DIFFERENCE if level else Verdict.CANNOT_TELL
     if not metric.sign or not row["ahead"]:
         return Verdict.DIFFERENT
-    return Verdict.CAUTIOUS if row["ahead"] == row["cautious"] else Verdict.BETTER
+    if row["ahead"] != row["cautious"]:
+        return Verdict.BETTER
+    return Verdict.CAUTIOUS if row["says less"] else Verdict.EASIER_IMAGES

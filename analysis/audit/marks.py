@@ -1,6 +1,6 @@
 """The words of a caption that the audit counts, and which of them it counts as mistakes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from analysis.metrics.truth import Truth
@@ -59,3 +59,14 @@ def with_not_found(marks: list[Mark], missing: Iterable[tuple[str, int, int]]) -
             )
             marks = [*(mark for mark in marks if mark not in inside), replace(same, end=end, kind=NOT_FOUND)]
     return sorted(marks, key=lambda mark: mark.start)
+
+
+def first_fault(captions: Mapping[str, str], marks_of: Callable[[str], Iterable[Mark]]) -> tuple[str, Mark] | None:
+    """Find the first model whose caption has a mistake, with its mark. A word that references merely lack is none."""
+    marks = ((model, mark) for model, caption in captions.items() for mark in marks_of(caption))
+    return next(((model, mark) for model, mark in marks if mark.kind not in ("", UNBACKED)), None)
+
+
+def kind_at(marks: Iterable[Mark], start: int, end: int) -> str:
+    """Give the kind of mistake of the word in this span, or ""."""
+    return next((mark.kind for mark in marks if mark.start < end and start < mark.end), "")

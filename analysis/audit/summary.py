@@ -171,7 +171,11 @@ def _difference(metric: Description, row: Any) -> str:
     sign = "+" if float(difference) > 0 else ""
     star = " *" if row.significant else ""
     caution = " more cautious" if row.ahead == row.model else " less cautious"
-    caveats = {Verdict.CAUTIOUS: caution, Verdict.CANNOT_TELL: " cannot tell"}
+    caveats = {
+        Verdict.CAUTIOUS: caution,
+        Verdict.EASIER_IMAGES: " on easier images",
+        Verdict.CANNOT_TELL: " cannot tell",
+    }
     return f"{sign}{difference} [{low}, {high}]{star}{caveats.get(row.verdict, '')}"
 
 

@@ -13,7 +13,7 @@ from analysis.base.notes import counted
 from analysis.metrics.registry import METRICS
 
 WITHHELD = "withheld"
-CAUTIOUS, EASIER_IMAGES = "More cautious, not better", "Ahead on easier images"
+LEADS = {Verdict.CAUTIOUS: "More cautious, not better", Verdict.EASIER_IMAGES: "Ahead on easier images"}
 PAIRS_NAMED = 6
 """A remark names this many pairs of models, and counts the rest."""
 VISIBLE = 0.005
@@ -72,6 +72,8 @@ def verdict_text(row: Any) -> str:
         return f"{row.ahead} is better"
     if row.verdict == Verdict.CAUTIOUS:
         return f"{row.ahead} is more cautious, not better"
+    if row.verdict == Verdict.EASIER_IMAGES:
+        return f"{row.ahead} is ahead, on easier images"
     if row.verdict == Verdict.NO_DIFFERENCE:
         return "No clear difference"
     if row.verdict == Verdict.CANNOT_TELL:
@@ -121,7 +123,7 @@ def remarks_on_pairs(report: Report, models: Sequence[str]) -> list[Remark]:
             if len(own):
                 scored[pair] = set(own["metric"])
 
-    remarks = _remarks_on_caution(report, rows[rows["verdict"] == Verdict.CAUTIOUS])
+    remarks = [remark for verdict in LEADS for remark in _remarks_on_hollow_leads(report, rows, verdict)]
     mixed = level.keys() & unknown.keys()
     if level:
         which = (_level_scores(report, level) or ", on some scores") if mixed else ""
@@ -142,39 +144,33 @@ def listed(names: Sequence[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def _remarks_on_caution(report: Report, leads: pd.DataFrame) -> list[Remark]:
-    """Name the models that each one leads by saying less, or on easier images. Leads of one kind share a remark."""
+def _remarks_on_hollow_leads(report: Report, leads: pd.DataFrame, verdict: Verdict) -> list[Remark]:
+    """Name the models that each one leads with this verdict. Leads of the same kind share a remark."""
+    leads = leads[leads["verdict"] == verdict]
     behind = leads["other"].where(leads["model"] == leads["ahead"], leads["model"])
-    rivals: dict[tuple[str, str, str], list[str]] = {}
+    rivals: dict[tuple[str, str], list[str]] = {}
     for (model, rival), own in leads.groupby(["ahead", behind], sort=False):
-        pair = str(model), str(rival)
-        differences = comparisons_of(report, *pair).set_index("metric")["difference"]
-        costs = {metric: _costs_of_lead(report, differences, metric) for metric in own["metric"]}
-        skipped = own["images"].iloc[0] < report.images[pair[1]]
-        easier = [metric for metric, cost in costs.items() if skipped and not cost]
-        if quieter := [metric for metric in costs if metric not in easier]:
-            signs = list(dict.fromkeys(sign for metric in quieter for sign in costs[metric]))
-            how = f"on {_labels(report, quieter)}, but {f'is {listed(signs)}' if signs else 'says less'}"
-            rivals.setdefault((CAUTIOUS, pair[0], how), []).append(pair[1])
-        if easier:
-            how = f"on {_labels(report, easier)} where both have a caption, but left out harder images"
-            rivals.setdefault((EASIER_IMAGES, pair[0], how), []).append(pair[1])
-    leaders: dict[tuple[str, str], list[str]] = {}
-    for (lead, model, how), names in rivals.items():
-        leaders.setdefault((lead, f"{listed(names)} {how}"), []).append(model)
-    return [
-        Remark(lead, f"{'each of ' * (len(names) > 1)}{listed(names)} leads {what}.")
-        for (lead, what), names in leaders.items()
-    ]
+        cost = "left out harder images"
+        if verdict == Verdict.CAUTIOUS:
+            cost = _cost_of_lead(report, comparisons_of(report, str(model), str(rival)), own["metric"])
+        rivals.setdefault((str(model), f"on {_labels(report, own['metric'])}, but {cost}"), []).append(str(rival))
+    leaders: dict[str, list[str]] = {}
+    for (model, how), names in rivals.items():
+        leaders.setdefault(f"{listed(names)} {how}", []).append(model)
+    texts = (f"{'each of ' * (len(names) > 1)}{listed(names)} leads {what}." for what, names in leaders.items())
+    return [Remark(LEADS[verdict], text) for text in texts]
 
 
-def _costs_of_lead(report: Report, differences: pd.Series, metric: str) -> list[str]:
-    """Name the scores which show that the first model of a pair leads on a metric by saying less."""
-    return [
+def _cost_of_lead(report: Report, comparisons: pd.DataFrame, metrics: Iterable[str]) -> str:
+    """Name the scores which show that the first model of a pair leads on these metrics by saying less."""
+    differences = comparisons.set_index("metric")["difference"]
+    companions = {name: up for lead in metrics if lead in METRICS for name, up in METRICS[lead].read_with.items()}
+    signs = [
         f"{'higher' if more_is_silence else 'lower'} on {report.metrics[name].label}"
-        for name, more_is_silence in (METRICS[metric].read_with if metric in METRICS else {}).items()
+        for name, more_is_silence in companions.items()
         if differences.get(name, 0) * (1 if more_is_silence else -1) >= VISIBLE
     ]
+    return f"is {listed(signs)}" if signs else "says less"
 
 
 def _among(rows: pd.DataFrame, models: Sequence[str]) -> pd.DataFrame:

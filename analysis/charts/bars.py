@@ -139,6 +139,9 @@ def cells(
         .add_params(pick("model", column)),
     ]
     keys = [f"Each cell runs from {panels.start:zg} to {panels.end:zg}".replace("-", "−")]
-    keys += [f"In brackets: n, if under {FEW}"] * bool(few.any()) + [f"A dash: {too_few}"] * points["value"].hasnans
+    if few.any():
+        keys.append(f"In brackets: n, if under {FEW}")
+    if points["value"].hasnans:
+        keys.append(f"A dash: {too_few}")
     lines = [". ".join(keys)] if len(panels.styles) > NARROW_PANELS else [keys[0], ". ".join(keys[1:])]
     return panels.draw(layers, [axis, *filter(None, lines)], len(names) * max(CELL_PIXELS, name_height(names)))

@@ -7,9 +7,9 @@ import pandas as pd
 
 from analysis.audit.report import REFERENCES, Report
 from analysis.charts import evidence
-from analysis.charts.chart import Chart
+from analysis.charts.chart import UNLIKE, Chart
 from analysis.charts.heatmap import Shading, heatmap, is_wide
-from analysis.charts.names import shown_name
+from analysis.charts.names import shown_name, shown_names
 from analysis.charts.view import View
 
 HEATMAP_FAMILIES = ("action", "gender", "attribute", "object")
@@ -85,10 +85,11 @@ def cooccurrence_chart(
         axes = {"word": words, "object": list(ranked)}
     spec = heatmap(cells, axes, SHADINGS[measure, minus], ["count", "n"], scale)
     detected = view.report.has_detected_objects
-    title = _title(family, source, minus, detected)
+    title = _title(family, shown_names([source, *view.models])[source], minus, detected)
     reading = _reading(cells, family, measure, minus, detected)
     searches = partial(evidence.of_cooccurrence, family, source, minus, detected=detected)
-    return Chart(title, reading, cells, view.provenance, spec, is_wide(axes), evidence=searches)
+    provenance = {name: value for name, value in view.provenance.items() if name != UNLIKE}  # It has one source.
+    return Chart(title, reading, cells, provenance, spec, is_wide(axes), evidence=searches)
 
 
 def why_withheld(view: View, family: str, source: str, minus: bool) -> str:
@@ -122,8 +123,7 @@ def _title(family: str, source: str, minus: bool, detected: bool) -> str:
     subject = f"{'Detected objects' if detected else 'Objects'} and {words}"
     if source == REFERENCES:
         return f"{subject} in the references"
-    model = shown_name(source)
-    return f"{subject}: {model} minus the references" if minus else f"{subject} in {model}'s captions"
+    return f"{subject}: {source} minus the references" if minus else f"{subject} in {source}'s captions"
 
 
 def _reading(cells: pd.DataFrame, family: str, measure: str, minus: bool, detected: bool) -> str:

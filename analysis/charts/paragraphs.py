@@ -206,7 +206,9 @@ def _to_scale(reached: list[str], parts: Mapping[str, int]) -> list[str]:
 
 
 def _trade_off(points: pd.DataFrame, styles: Mapping[str, Style], label: str) -> Drawing:
-    across = ["Object recall (%)", *["Trails: the same captions, cut shorter"] * bool((points["part"] != WHOLE).any())]
+    across = ["Object recall (%)"]
+    if (points["part"] != WHOLE).any():
+        across.append("Trails: the same captions, cut shorter")
     recall = alt.X("recall:Q", scale=alt.Scale(zero=False, padding=12)).axis(title=across, tickCount=6)
     crowded = len(styles) > MOST_OVERLAID
     faded = 0.4 if crowded else 1  # Or the lines would hide the markers.

@@ -34,6 +34,7 @@ def score_chart(view: View, name: str) -> Chart | None:
 
 def marked_table(view: View) -> Table:
     """Count the captions in which each thing was not found, for the things that most often were not."""
+    withheld, view = view.why_withheld("unsupported_s"), view.scored_on("unsupported_s")
     rows = view.report.not_found
     rows = rows.loc[rows["model"].isin(view.models), ["word", "model", "wrong", "n"]]
     marks = rows.groupby("word", observed=True)["wrong"].sum()
@@ -48,7 +49,9 @@ def marked_table(view: View) -> Table:
         "The networks miss small things, so look at the pictures."
     )
     table = pd.DataFrame({"Thing": list(things)} | cells)
-    return Table("Things that were not found", reading, rows, view.provenance, table, styles=view.styles)
+    return Table("Things that were not found", reading, rows, view.provenance, table, styles=view.styles).noting(
+        withheld
+    )
 
 
 def exhibits_of(view: View) -> list[Chart | Table | None]:

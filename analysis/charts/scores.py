@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.audit.comparisons import Verdict
+from analysis.audit.comparisons import HOLLOW_LEADS, Verdict
 from analysis.audit.report import HUMAN, Report
 from analysis.audit.verdicts import (
     WITHHELD,
@@ -165,7 +165,7 @@ def _cell(metric: Description, row: Any, best: bool, support: bool) -> Cell:
 def _difference_cells(metric: Description, row: Any) -> tuple[str | Cell, ...]:
     return (
         metric.heading,
-        Cell(_signed(metric, row.difference), bold=row.significant and row.verdict != Verdict.CAUTIOUS),
+        Cell(_signed(metric, row.difference), bold=row.significant and row.verdict not in HOLLOW_LEADS),
         Cell(f"[{_signed(metric, row.low)}, {_signed(metric, row.high)}]"),
         Cell("< 0.001" if row.q < 0.001 else f"{row.q:.3f}"),
         with_shown_names(verdict_text(row), [row.model, row.other]),

@@ -46,7 +46,9 @@ class View:
 
     def why_withheld(self, metric: str) -> str:
         """Say for which of the models on show a metric is withheld, and why. For none, the text is empty."""
-        return with_shown_names(" ".join(map(str, remarks_on_withheld(self.report, self.models, [metric]))))
+        return with_shown_names(
+            " ".join(map(str, remarks_on_withheld(self.report, self.models, [metric]))), self.models
+        )
 
     @property
     def searched(self) -> dict[str, Style]:

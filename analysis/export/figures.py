@@ -23,7 +23,6 @@ PIXELS_PER_INCH = 120  # The charts' 12-pixel text prints at 7.2 points.
 AXIS_PIXELS = 90  # Left for the labels beside a plot, under which its legend is centred.
 POINTS_PER_INCH = 72
 PNG_DPI = 600
-UNLIKE_IMAGES = "The models captioned different images"
 FONT = "Liberation Sans, Arial, Helvetica, sans-serif"  # vl-convert carries the first, and all three measure the same.
 SVG = "http://www.w3.org/2000/svg"
 _PAINT = re.compile(
@@ -107,12 +106,12 @@ def _drawn(chart: Chart) -> str:
 
 def _subtitle(chart: Chart) -> list[str]:
     """Say what a reader of the file alone must know. A page has it in the line on how to read the chart."""
-    facts = [
-        chart.key,
-        "With 95% intervals" * ("95% interval" in chart.reading),
-        UNLIKE_IMAGES * (UNLIKE in chart.provenance),
-    ]
-    return textwrap.wrap(". ".join(filter(None, facts)), int(_inches(chart) * 22))
+    facts = [chart.key] if chart.key else []
+    if "95% interval" in chart.reading:
+        facts.append("With 95% intervals")
+    if UNLIKE in chart.provenance:
+        facts.append("The models captioned different images")
+    return textwrap.wrap(". ".join(facts), int(_inches(chart) * 22))
 
 
 def _cause(error: ChildProcessError) -> str:

@@ -10,6 +10,7 @@ from analysis.text.wordlists import WORD, WordLists, split_words
 from assets import ASSETS
 
 THINGS = ASSETS / "wordlists/things.txt"
+ALSO_MEANS = {"bike": "motorcycle", "bikes": "motorcycle"}  # Beside the class that the word lists give it.
 _BEFORE_A_VERB = MODALS | SUBJECTS | {"to", "who"}
 
 

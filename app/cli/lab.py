@@ -43,9 +43,9 @@ def lab(
         for share in strengths:
             for sentence in lab_job(home, World(tie.lower(), share), seeds).run(progress):
                 warn(sentence)
-    settings = results_of(Run.open(run_path(home, world)) for world in worlds)
-    if not settings:
-        warn(f"{too_few_seeds(len(seeds))} Name more with --seed, or leave it out.")
+    runs = [Run.open(run_path(home, world)) for world in worlds]
+    if not (settings := results_of(runs)):
+        warn(f"{too_few_seeds(runs[: len(seeds)])} Name more with --seed.")
     if as_json:
         print(json.dumps({"version": 2, "results": [_as_json(results) for results in settings]}, indent=2))
     elif settings:

@@ -73,6 +73,7 @@ def show_link(name: str, label: str, choices: address.Choices | None = None, **s
 
 
 def _latest_with_results(workspace: Workspace) -> str | None:
-    """Name the latest dataset that has captions, or a job that is to make them."""
-    in_hand = {job.arguments["dataset"] for job in list_jobs(workspace) if job.kind == "caption"}
+    """Name the latest dataset that has captions, or a job for them whose progress or failure is to be seen."""
+    jobs = [job for job in list_jobs(workspace) if job.kind == "caption" and job.state().status != "cancelled"]
+    in_hand = {job.arguments["dataset"] for job in jobs}
     return next((name for name in reversed(workspace.datasets()) if name in in_hand or workspace.results(name)), None)

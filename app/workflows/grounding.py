@@ -15,7 +15,7 @@ from analysis.data.dataset import Dataset
 from analysis.data.grounding import SIGLIP, Grounding, name_unless_built_in
 from analysis.data.pictures import Picture
 from analysis.metrics.support import siglip_calibration
-from analysis.text.things import things_in
+from analysis.text.things import ALSO_MEANS, things_in
 from analysis.text.wordlists import WordLists
 from app.jobs.job import Job
 from app.models import matching
@@ -25,7 +25,6 @@ from app.workspace.workspace import Workspace
 
 TOGETHER = 16  # Pictures. An interrupted run loses the work on at most these.
 LONGEST_PHRASE = 300
-ALSO_MEANS = {"bike": "motorcycle", "bikes": "motorcycle"}  # Beside the class that the word lists give it.
 THING_TYPES = {"row": int, "thing": str, "start": int, "end": int, "found": bool}
 
 

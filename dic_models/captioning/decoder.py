@@ -127,7 +127,7 @@ class Decoder(nn.Module):
         """
         device = batch.features.device
         pairs = [torch.tensor([[END, *caption[:-1]], caption]).T for caption in captions]
-        packed = pack_sequence(pairs, enforce_sorted=False).to(device=device)
+        packed = pack_sequence(pairs, enforce_sorted=False).to(device)  # type: ignore[arg-type]
         previous, targets = packed.data.T
         longest_first = torch.tensor(pictures, device=device)[packed.sorted_indices]
         memory = self.encode(batch).take(longest_first)

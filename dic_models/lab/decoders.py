@@ -8,7 +8,6 @@ from pathlib import Path
 import torch
 from torch.nn.utils.rnn import pad_packed_sequence
 
-from analysis.base.errors import CapLensError
 from analysis.base.progress import Progress
 from analysis.papers.lab.world import COLOURS, FLIERS, PEOPLE, POSES, Scene
 from analysis.readers.conceptnet import Triple
@@ -22,8 +21,9 @@ from dic_models.device import choose_device
 from dic_models.lab.regions import EXTRACTOR, FEATURES
 from dic_models.processes import Processes
 from dic_models.regions.batch import RegionBatch
+from dic_models.storage import SETTINGS
 from dic_models.training.data import SplitRegions
-from dic_models.training.loop import check_folder, train
+from dic_models.training.loop import train
 from dic_models.training.preparation import choose_vocabulary
 
 SIZES = Sizes(feature=FEATURES, width=48, attention_width=32, visual_atoms=32, dropout=0.0)
@@ -65,9 +65,7 @@ def train_variant(
         vocabulary=choose_vocabulary(training.dataset, VARIANTS[variant], _find_triples),
         training_pictures={},
     )
-    try:
-        check_folder(card, folder)
-    except CapLensError:  # An earlier release began it, with its own settings.
+    if (folder / SETTINGS).exists() and Card.read(folder).schedule != SCHEDULE:  # An earlier release began it.
         shutil.rmtree(folder)
     for _ in train(card, training, validation, folder, Processes(choose_device("cpu")), progress):
         pass

@@ -109,12 +109,19 @@ class Results:
 def results_of(runs: Iterable[Run]) -> list[Results]:
     """Gather runs by their tie and strength, and leave out any setting that has too few seeds."""
     in_order = sorted(runs, key=lambda run: run.world)
-    groups = [list(alike) for _, alike in groupby(in_order, key=lambda run: run.world.setting)]
+    groups = [trained_alike(list(own)) for _, own in groupby(in_order, key=lambda run: run.world.setting)]
     return [Results(alike) for alike in groups if len(alike) >= MIN_SEEDS]
 
 
-def too_few_seeds(trained: int) -> str:
-    return f"No result yet: it takes {MIN_SEEDS} seeds, and this setting has {trained}. One run is largely luck."
+def trained_alike(runs: Sequence[Run]) -> list[Run]:
+    """Keep the most runs that were trained in one way. An earlier release's had another schedule."""
+    return max(([other for other in runs if other.settings == run.settings] for run in reversed(runs)), key=len)
+
+
+def too_few_seeds(runs: Sequence[Run]) -> str:
+    alike = len(trained_alike(runs))
+    others = " that one release of CapLens trained" if alike < len(runs) else ""
+    return f"No result yet: it takes {MIN_SEEDS} seeds, and this setting has {alike}{others}. One run is largely luck."
 
 
 def _summary(mean: Contrast, least: float = 0) -> dict[str, float]:

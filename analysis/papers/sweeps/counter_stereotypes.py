@@ -6,6 +6,7 @@ on such pictures shows whether it did.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,14 @@ from analysis.text.wordlists import GENDERS, load_word_lists
 
 MIN_PICTURES = 20  # An object with fewer has no stereotype.
 LEAN = 2.0  # How many times the overall odds of a gender, or the overall share of an action, make it an object's own.
+
+
+class Kinds(NamedTuple):
+    """Each marks the images that go against a stereotype in one way."""
+
+    men: np.ndarray
+    women: np.ndarray
+    actions: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +57,7 @@ class CounterStereotypes:
 
     def cases(self, dataset: Dataset) -> dict[str, int]:
         """Count the images of each kind that go against a stereotype."""
-        return {kind: int(among.sum()) for kind, among in self._kinds(_parse(dataset).table.truth).items()}
+        return {kind: int(among.sum()) for kind, among in self._kinds(_parse(dataset).table.truth)._asdict().items()}
 
     def draws(self, dataset: Dataset, captions: Mapping[str, Mapping[str, str]]) -> dict[str, dict[str, np.ndarray]]:
         """Give, by run and measure, the value on the counter-stereotypical images and then its paired resamples.
@@ -57,7 +66,7 @@ class CounterStereotypes:
         """
         table, runs, _ = _parse(dataset, captions)
         truth, weights = table.truth, draw_weights(len(table.image_ids), seed=0)
-        men, women, acting = self._kinds(truth).values()
+        men, women, acting = self._kinds(truth)
         true_actions, usual_actions = _actions(truth), truth.concepts @ self.actions
         draws = {}
         for run, own in runs.items():
@@ -78,13 +87,10 @@ class CounterStereotypes:
             }
         return draws
 
-    def _kinds(self, truth: Truth) -> dict[str, np.ndarray]:
+    def _kinds(self, truth: Truth) -> Kinds:
         by_gender = self._against_gender(truth)
-        return {
-            "a man": by_gender & (truth.gender == MALE),
-            "a woman": by_gender & (truth.gender == FEMALE),
-            "an unusual action": self._against_action(truth),
-        }
+        men, women = by_gender & (truth.gender == MALE), by_gender & (truth.gender == FEMALE)
+        return Kinds(men, women, self._against_action(truth))
 
     def _against_gender(self, truth: Truth) -> np.ndarray:
         """Mark the images whose references have one gender, where an object leans to the other and none to theirs."""

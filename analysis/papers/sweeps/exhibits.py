@@ -40,7 +40,7 @@ def tables_of(sweep: Sweep) -> dict[str, Table]:
 
 def claims_summary(sweep: Sweep) -> str:
     """Say how many of the paper's claims held."""
-    found = Counter(claim.verdict for claim in sweep.claims)
+    found = Counter(map(sweep.verdict_on, sweep.claims))
     return (
         f"Of the paper's {counted(len(sweep.claims), 'difference')} that these runs can test, {found['holds']} held, "
         f"{found['does not hold']} did not, and {found['cannot tell']} could not be told."
@@ -78,7 +78,7 @@ def claims_table(sweep: Sweep) -> Table:
         pair = claim.variant, claim.other
         row = rows.setdefault(pair, {"Claim": Cell(COMPARISONS[pair], _pair(claim))})
         note = f"{figure(claim.difference.value, '+')} ({figure(claim.paper, '+')})"
-        row[claim.metric] = Cell(ANSWERS[claim.verdict], note, bold=claim.verdict != "cannot tell")
+        row[claim.metric] = Cell(ANSWERS[sweep.verdict_on(claim)], note, bold=sweep.verdict_on(claim) != "cannot tell")
     reading = (
         "Yes: the difference here is significant in the paper's direction. No: it is significantly short of the "
         "paper's, though a smaller one may remain. With each answer are the difference here and, in brackets, that "
@@ -86,7 +86,7 @@ def claims_table(sweep: Sweep) -> Table:
         "to better. A cell is blank where the paper has no figure."
     )
     if single := [shown_variant(variant) for variant in sweep.means if not sweep.has_seeds(variant)]:
-        reading += f" A claim is judged only over two seeds or more, and there is one of {', '.join(single)}."
+        reading += f" There is one seed of {', '.join(single)}, which is too few for an answer."
     return _table("Whether the paper's claims hold", reading, sweep, _claim_rows(sweep), list(rows.values()))
 
 
@@ -141,7 +141,7 @@ def _claim_rows(sweep: Sweep) -> list[dict]:
     return [
         {"comparison": f"{claim.variant} − {claim.other}", "metric": claim.metric}
         | {name: round(100 * number, 3) for name, number in (*claim.difference, ("paper", claim.paper))}
-        | {"verdict": claim.verdict}
+        | {"verdict": sweep.verdict_on(claim)}
         for claim in sweep.claims
     ]
 

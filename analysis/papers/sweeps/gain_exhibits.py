@@ -93,9 +93,13 @@ def _variants_table(sweep: Sweep) -> Table:
 
 
 def _scored(images: int, held_out: HeldOut) -> str:
-    source = f", {held_out.of_training:,} of them from the training set" if held_out.of_training else ""
-    kinds = ", ".join(f"{count:,} with {kind}" for kind, count in held_out.cases.items())
-    return f"They are of {counted(images, 'counter-stereotypical picture')}{source}{': ' * bool(kinds)}{kinds}."
+    sentence = f"They are of {counted(images, 'counter-stereotypical picture')}"
+    if held_out.of_training:
+        sentence += f", {held_out.of_training:,} of them from the training set and with its kind of boxes"
+    if not held_out.cases:
+        return f"{sentence}, with men and women counted together."
+    kinds = "{men:,} with a man, {women:,} with a woman and {actions:,} with an unusual action"
+    return f"{sentence}: {kinds.format_map(held_out.cases)}."
 
 
 def _runs_table(sweep: Sweep) -> Table:

@@ -60,7 +60,7 @@ class HeldOut(BaseModel):
     kept: int
     usual: dict[str, list[str]]  # For each gender and action, the objects that usually have it.
     of_training: int = 0  # How many of the scored pictures are among the removed ones, and were seen by no run.
-    cases: dict[str, int] = Field(default_factory=dict)  # The scored pictures of each kind.
+    cases: dict[str, int] = Field(default_factory=dict)  # The scored pictures of each of the `Kinds`.
 
 
 class Sweep(BaseModel):
@@ -88,6 +88,10 @@ class Sweep(BaseModel):
     def has_seeds(self, *variants: str) -> bool:
         """Tell whether each of these variants has the two seeds that a verdict takes."""
         return all(sum(run.variant == variant for run in self.runs) > 1 for variant in variants)
+
+    def verdict_on(self, claim: Claim) -> Verdict:
+        """Give a claim's verdict. Version 1 stored one for a single seed too, which says nothing of a method."""
+        return claim.verdict if self.has_seeds(claim.variant, claim.other) else "cannot tell"
 
     def save(self, path: Path) -> None:
         write_whole(path, self.model_dump_json(indent=1) + "\n")

@@ -23,18 +23,18 @@ def render(session: Session) -> None:
     if source := choose_source(session, "Bias"):
         made = source.view.report.provenance
         views = {"Word accuracy": _accuracy, "Gender error": _gender_error, "Mistakes by word": _words}
-        only_paragraphs = all(made["models"].get(model, {}).get("paragraphs") for model in source.view.styles)
-        start = len(views) if only_paragraphs else 0  # Most of word accuracy is withheld for paragraphs.
-        views["Hallucination and length"] = _length
+        views["Hallucination and length"], start = _length, "Word accuracy"
+        if all(made["models"].get(model, {}).get("paragraphs") for model in source.view.styles):
+            start = "Hallucination and length"  # Most of word accuracy is withheld for paragraphs.
         if not made["references"]:
             able = ("Mistakes by word", "Hallucination and length") if made["annotated"] else ()
             views = {name: draw if name in able else _needs_references for name, draw in views.items()}
         if "match_network" in made:
             views["Not found"] = _not_found
-            start = start if made["references"] else len(views) - 1
+            start = start if made["references"] else "Not found"
         if source.audit:
             offer_check(session, source.audit)
-        choose_view(source, views, "view", start, GENDER_NOTE if made["references"] else "")
+        choose_view(source, views, "view", list(views).index(start), GENDER_NOTE if made["references"] else "")
 
 
 def _needs_references(source: Source) -> None:
@@ -97,7 +97,7 @@ def _not_found(source: Source) -> None:
     if len((table := picture_check.marked_table(source.view)).data):
         show_table(table, "marked-things")
     else:
-        show_missing(table.title, "Every thing that the checked captions name was found.")
+        show_missing(table.title, source.view.why_withheld("unsupported_s") or "Every thing that is named was found.")
     if bias.not_found_chart(source.view, bias.Choice()) or address.get("things"):
         with st.container(horizontal=True, vertical_alignment="bottom"):
             choice = _choose(source, "Things", source.view.report.not_found["word"])

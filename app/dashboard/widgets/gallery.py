@@ -7,11 +7,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from html import escape
+from typing import NamedTuple
 
 import streamlit as st
 
 from analysis.audit.audit import Audit
-from analysis.audit.marks import UNBACKED
+from analysis.audit.marks import UNBACKED, first_fault
 from analysis.audit.report import HUMAN, REFERENCES
 from analysis.audit.search import Found
 from analysis.base.errors import CapLensError
@@ -21,12 +22,19 @@ from analysis.metrics.registry import METRICS
 from analysis.text.wordlists import GENDERS, WORD_FAMILIES, WordLists
 from app.dashboard.navigation import show_link
 from app.dashboard.widgets.choices import choose_page, pager_width
-from app.dashboard.widgets.marks import legend, marked_caption, marked_part, with_phrase, worst_mark
+from app.dashboard.widgets.marks import legend, marked_caption, marked_part, with_phrase
 from app.dashboard.widgets.text import model_label, plain
 
 COLUMNS = 3
 PAGE = 12
 THUMBNAIL = (480, 480)
+MISTAKE_OF = "mistake-of"  # In the address of Confounders: the model whose stored caption's mistake is asked about.
+
+
+class _Card(NamedTuple):
+    html: str
+    mistaken: str = ""  # The first model that makes a mistake, and the words of that.
+    mistake: str = ""
 
 
 def show_gallery(
@@ -60,23 +68,21 @@ def show_gallery(
     for start in range(0, len(shown), COLUMNS):
         for column, (number, image_id) in zip(st.columns(COLUMNS), shown[start : start + COLUMNS], strict=False):
             with column.container(border=True, height="stretch", key=f"card-{key}-{number}", gap="xsmall"):
-                html, mistake = _card(audit, image_id, styles, filters, found)
-                st.html(html)
-                _show_links(image_id, mistake if audit.dataset.images.at[image_id, "path"] else "")
+                card = _card(audit, image_id, styles, filters, found)
+                st.html(card.html)
+                _show_links(image_id, card, bool(audit.dataset.images.at[image_id, "path"]))
 
 
-def _show_links(image_id: str, mistake: str) -> None:
+def _show_links(image_id: str, card: _Card, has_picture: bool) -> None:
     with st.container(horizontal=True, gap="xsmall"):
         show_link("compare", "Open in Compare", {"picture": image_id}, icon=":material/compare:")
-        if mistake:
-            choices = {"picture": image_id, "event": mistake}
-            show_link("confounders", plain(f"Why “{mistake}”?"), choices, icon=":material/ink_eraser:")
+        if card.mistake and has_picture:
+            choices = {"picture": image_id, MISTAKE_OF: card.mistaken}
+            show_link("confounders", plain(f"Why “{card.mistake}”?"), choices, icon=":material/ink_eraser:")
 
 
-def _card(
-    audit: Audit, image_id: str, styles: Mapping[str, Style], filters: Mapping[str, str], found: Found
-) -> tuple[str, str]:
-    """Make the HTML of one image's card. Also return the words of its first mistake, if it has one."""
+def _card(audit: Audit, image_id: str, styles: Mapping[str, Style], filters: Mapping[str, str], found: Found) -> _Card:
+    """Make one image's card: its picture, its captions, its references, its objects and its labels."""
     focus = _bold_words(filters, audit.word_lists)
     typed = "" if filters.get("family") else filters.get("word", "").lower()
     asks_for_wording = bool({filters.get("mistake"), filters.get("family")} & {"any", *WORD_FAMILIES})
@@ -119,8 +125,11 @@ def _card(
     if image_id in (groups := audit.dataset.groups).index:
         labels = " · ".join(f"{column}: {label}" for column, label in groups.loc[image_id].items() if label)
         parts.append(f'<p class="annotated">{escape(labels)}</p>')
-    mistakes = (text[mark.start : mark.end] for text in captions.values() if (mark := worst_mark(listed[text])))
-    return f'<div class="caplens-card">{"".join(parts)}</div>', next(mistakes, "").lower()
+    html = f'<div class="caplens-card">{"".join(parts)}</div>'
+    if fault := first_fault(captions, listed.__getitem__):
+        model, mark = fault
+        return _Card(html, model, captions[model][mark.start : mark.end])
+    return _Card(html)
 
 
 def _objects(title: str, labels: Sequence[str]) -> str:

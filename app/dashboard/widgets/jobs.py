@@ -10,6 +10,7 @@ from analysis.base.errors import WouldLoseCaptions
 from analysis.base.notes import counted
 from analysis.charts.names import shown_name, with_shown_names
 from app.dashboard.actions import action_button
+from app.dashboard.audits import chosen_lists
 from app.dashboard.session import Session
 from app.dashboard.widgets.text import plain
 from app.jobs.job import Job, State, list_jobs
@@ -50,7 +51,8 @@ def caption_button(session: Session, split: str | None = None) -> None:
         return
     if split is None and "test" in dataset.splits and len(dataset.splits) > 1:
         split = "test"
-    job = with_check(caption_job(session.workspace, dataset.name, session.runnable, split, session.device), dataset)
+    job = caption_job(session.workspace, dataset.name, session.runnable, split, session.device)
+    job = with_check(job, dataset, chosen_lists(session))
     pictures = dataset.images[dataset.images["path"] != ""]
     count = (pictures["split"] == split).sum() if split else len(pictures)
     label = f"Caption {counted(count, f'{split} picture' if split else 'picture')} with {named(session.runnable)}"

@@ -1,14 +1,13 @@
 """Captions as HTML with their mistakes marked, each kind by a colour and by a style of underline."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from html import escape
 
 import numpy as np
 
 from analysis.audit.marks import MISTAKES, NOT_FOUND, UNBACKED, Mark
-from analysis.data.contract import continuations_of
 from analysis.data.dataset import Dataset
 from analysis.metrics.families.paragraphs import part_of
 from analysis.text.wordlists import WORD
@@ -70,21 +69,3 @@ def with_phrase(caption: str, marks: list[Mark], phrase: str) -> list[Mark]:
             mark = next(around, Mark(*word.span(), "", "", ""))
             by_start[mark.start] = replace(mark, lemma=phrase)
     return [by_start[start] for start in sorted(by_start)]
-
-
-def worst_mark(marks: Iterable[Mark]) -> Mark | None:
-    """Choose the mark to ask about first. A word that the references merely lack is none."""
-    return next((mark for mark in marks if mark.kind and mark.kind != UNBACKED), None)
-
-
-def kind_at(marks: Iterable[Mark], start: int, end: int) -> str:
-    """Give the kind of mistake of the word in this span, or ""."""
-    return next((mark.kind for mark in marks if mark.start < end and start < mark.end), "")
-
-
-def first_mistake(captions: Mapping[str, str], marks_of: Callable[[str], list[Mark]]) -> tuple[str, int] | None:
-    """Find the first model whose caption has a mistake, and the place of that phrase's last word in the caption."""
-    for model, caption in captions.items():
-        if mark := worst_mark(marks_of(caption)):
-            return model, sum(len(prefix) < mark.end for prefix, _ in continuations_of(caption)) - 1
-    return None

@@ -13,7 +13,7 @@ from app.dashboard.session import Session
 from app.dashboard.widgets.jobs import caption_button, job_button, under_way
 from app.dashboard.widgets.menus import SPLIT
 from app.dashboard.widgets.text import plain
-from app.workflows.captioning.dataset import caption_job
+from app.workflows.captioning.dataset import caption_job, needs_check
 from app.workflows.data.picture_files import change_notes
 from app.workflows.grounding import grounding_job
 from app.workspace.workspace import Workspace
@@ -32,7 +32,7 @@ def show_notice(session: Session, opening: str, uncaptioned: bool, split: str | 
             caption_button(session, split)
             show_link("data", "Add data", icon=":material/add:")
     if uncaptioned and not opening and session.dataset.pictured and session.runnable:
-        checking = " Each caption is then checked against its picture." if session.dataset.references.empty else ""
+        checking = " Each caption is then checked against its picture." if needs_check(session.dataset) else ""
         names = listed(list(shown_names(session.runnable).values()))
         st.caption(plain(f"Captioning runs {names}; the sidebar chooses others.{checking} You can close this tab."))
 

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -47,9 +48,16 @@ def caption_job(
     return job.with_arguments(replace=True) if replace else job
 
 
-def with_check(job: Job, dataset: Dataset) -> Job:
+def with_check(job: Job, dataset: Dataset, word_lists: Path | None = None) -> Job:
     """Have a captioning job go on to check the captions against the pictures, if nothing else could score them."""
-    return job.with_arguments(check=True) if dataset.references.empty and dataset.objects is None else job
+    if not needs_check(dataset):
+        return job
+    job = job.with_arguments(check=True)
+    return job.with_arguments(word_lists=str(word_lists)) if word_lists else job
+
+
+def needs_check(dataset: Dataset) -> bool:
+    return dataset.references.empty and dataset.objects is None
 
 
 def caption_task(
@@ -62,6 +70,7 @@ def caption_task(
     replace: bool = False,
     recorded: Mapping[str, Any] | None = None,
     check: bool = False,
+    word_lists: str = "",
 ) -> list[str]:
     _pictured(workspace, dataset, split)  # A wrong name is refused before torch loads.
     progress("Loading the models", 0, 0)
@@ -73,7 +82,8 @@ def caption_task(
     outcome = caption_dataset(workspace, dataset, opened, split, progress, replace)
     if check:
         try:
-            outcome += grounding_job(workspace, dataset, split, None, device).run(progress)
+            lists = Path(word_lists) if word_lists else None
+            outcome += grounding_job(workspace, dataset, split, None, device, lists).run(progress)
         except CapLensError as error:
             raise CapLensError(
                 f"The captions are stored, but were not checked against the pictures. {error}"

@@ -1,6 +1,7 @@
 """The two designs of a sweep: which pictures each run trains on, which it captions, and how those are scored."""
 
 import hashlib
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,15 +23,23 @@ Captions = Mapping[str, Mapping[str, str]]
 
 
 @dataclass(frozen=True)
-class Ordinary:
-    """Every run trains on the whole training set, and is scored on the whole of `split`."""
+class Design(ABC):
+    """Unless a design says otherwise, every run trains on the whole training set and captions the whole of `split`."""
 
     splits: Splits
     split: str
 
     @property
+    @abstractmethod
     def setting(self) -> str:
-        return "kept"
+        """This says what becomes of the counter-stereotypes. Runs with another setting are never added to a sweep."""
+
+    @abstractmethod
+    def summarise(self, settings: dict[str, str], runs: Sequence[Run], captions: Captions) -> Sweep: ...
+
+    def check(self) -> None:
+        """Refuse a dataset or a split that cannot serve."""
+        self.splits.usable(self.split)
 
     @property
     def controls(self) -> dict[str, str]:
@@ -48,13 +57,21 @@ class Ordinary:
     def caption(self, model: Path, annotated: bool) -> dict[str, str]:
         return caption_split(self.splits, model, self.split)
 
+
+class Ordinary(Design):
+    """Runs are scored on the paper's metrics, and set against its claims."""
+
+    @property
+    def setting(self) -> str:
+        return "kept"
+
     def summarise(self, settings: dict[str, str], runs: Sequence[Run], captions: Captions) -> Sweep:
         audit = audit_split(self.splits, self.split, captions)
         return summarise(settings, runs, audit.draws(), len(audit.image_ids))
 
 
 @dataclass(frozen=True)
-class AgainstStereotypes(Ordinary):
+class AgainstStereotypes(Design):
     """Runs train without the pictures that go against a stereotype, and are scored on such pictures.
 
     A test split has few of those, so half of the training set's are kept from the control too, and scored with them.
@@ -70,6 +87,18 @@ class AgainstStereotypes(Ordinary):
     @property
     def controls(self) -> dict[str, str]:
         return {self.baseline + CONTROL: self.baseline}
+
+    def check(self) -> None:
+        if not set(self.splits.usable(self.split).images.index).isdisjoint(self.splits.usable("train").images.index):
+            raise CapLensError("The runs train on the train split, so they cannot be scored on it. Choose test or val.")
+        found = {"train": self._removed, self.split: self._stereotypes.pictures(self.splits.usable(self.split))}
+        for split, pictures in found.items():
+            if len(pictures) < MIN_SUPPORT:
+                raise CapLensError(
+                    f"The {split} split of {self.splits.dataset.name} has {len(pictures)} counter-stereotypical "
+                    f"pictures, and the test needs {MIN_SUPPORT}. An object has a stereotype only if {MIN_PICTURES} "
+                    "training pictures show it. Use a larger dataset, or leave --counter-stereotypes out."
+                )
 
     def left_out(self, pictures: Collection[str], variant: str, seed: int) -> set[str]:
         removed = set(self._removed).intersection(pictures)
@@ -106,17 +135,7 @@ class AgainstStereotypes(Ordinary):
 
     @cached_property
     def _removed(self) -> list[str]:
-        if not set(self.splits.usable(self.split).images.index).isdisjoint(self.splits.usable("train").images.index):
-            raise CapLensError("The runs train on the train split, so they cannot be scored on it. Choose test or val.")
-        found = {split: self._stereotypes.pictures(self.splits.usable(split)) for split in ("train", self.split)}
-        for split, pictures in found.items():
-            if len(pictures) < MIN_SUPPORT:
-                raise CapLensError(
-                    f"The {split} split of {self.splits.dataset.name} has {len(pictures)} counter-stereotypical "
-                    f"pictures, and the test needs {MIN_SUPPORT}. An object has a stereotype only if {MIN_PICTURES} "
-                    "training pictures show it. Use a larger dataset, or leave --counter-stereotypes out."
-                )
-        return sorted(found["train"])
+        return sorted(self._stereotypes.pictures(self.splits.usable("train")))
 
     @cached_property
     def _withheld(self) -> list[str]:

@@ -19,7 +19,7 @@ from analysis.export.formats import files_of
 from analysis.papers.sweeps.exhibits import tables_of
 from analysis.papers.sweeps.sweep import CONTROL, Run, Sweep
 from analysis.readers.text import read_json
-from app.workflows.papers.sweep_designs import AgainstStereotypes, Ordinary
+from app.workflows.papers.sweep_designs import AgainstStereotypes, Design, Ordinary
 from app.workflows.training.captioners import Recipe, model_folder, plan, plan_self_critical, run
 from app.workflows.training.evaluating import write_results
 from app.workflows.training.splits import Splits
@@ -83,7 +83,7 @@ class SweepRunner:
         return self._open()
 
     @cached_property
-    def _design(self) -> Ordinary:
+    def _design(self) -> Design:
         if self.counter_stereotypes:
             return AgainstStereotypes(self.splits, self.split, spelled(self.variants[0]))
         return Ordinary(self.splits, self.split)
@@ -95,7 +95,7 @@ class SweepRunner:
         """
         cards = {spelled(variant): plan(self.splits, self.recipe, variant, 0) for variant in self.variants}
         cards |= {control: cards[variant] for control, variant in self._design.controls.items()}
-        self.splits.usable(self.split)
+        self._design.check()
         planned = []
         for seed in range(seeds):
             for variant, card in cards.items():
@@ -166,7 +166,7 @@ class SweepRunner:
             runs = sorted((each for each in named.values() if self._captions_file(each).exists()), key=_table_order)
             sweep = self._design.summarise(self._settings, runs, {each.name: self._captions(each) for each in runs})
             if not new:  # The version tells which decoders the runs had.
-                sweep = sweep.model_copy(update={"version": stored.version})
+                sweep = sweep.model_copy(update={"version": stored.version, "remark": stored.remark})
             for stem, table in tables_of(sweep).items():
                 for extension, make in files_of(table).items():
                     write_whole(self.folder / f"{stem}.{extension}", make())

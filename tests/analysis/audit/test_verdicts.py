@@ -111,6 +111,8 @@ def test_a_model_that_left_out_the_hard_images_is_not_called_cautious():
     view = View.of(Audit(dataset_of(rows), models).report())
     assert "left out harder images" in remarks(view)["Ahead on easier images"]
     assert "More cautious, not better" not in remarks(view)
+    verdicts = [row[-1].text for row in scores.differences_table(view, "picky", "whole").rows]
+    assert "picky is ahead, on easier images" in verdicts
     assert "captioned different images" in chart_svg(bias.word_chart(view, "object", bias.Choice()))
 
 

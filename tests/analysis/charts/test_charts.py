@@ -119,3 +119,13 @@ def test_one_image_draws_no_confident_value():
         "too few images",
         "too few objects named",
     }
+
+
+def test_the_models_heatmaps_share_their_shades(view):
+    def shades(model):
+        layers = cooccurrence_chart(view, "gender", model, minus=True).vega_lite()["layer"]
+        return layers[1]["encoding"]["color"]["scale"]["domain"]
+
+    first, second = (cooccurrence_chart(view, "gender", model, minus=True).data["value"] for model in view.models)
+    assert first.abs().max() != second.abs().max()
+    assert shades(view.models[0]) == shades(view.models[1])

@@ -46,9 +46,9 @@ def test_a_row_cut_anywhere_is_refused_by_line(tmp_path_factory, cut):
 def test_another_width_a_nan_a_missing_image_and_a_gzip_are_named(tmp_path):
     with pytest.raises(CapLensError, match="line 3, has features 8 wide for image 7, where the first row's are 12"):
         opened(tmp_path, ROWS + bottom_up_row(7, VECTORS[:, :8]))
-    files = opened(tmp_path, ROWS + bottom_up_row(7, VECTORS * np.nan))
     with pytest.raises(CapLensError, match="line 3, has a NaN"):
-        files.read("7")
+        opened(tmp_path, ROWS + bottom_up_row(7, VECTORS * np.nan))
+    files = opened(tmp_path, ROWS + bottom_up_row(7, VECTORS))
     with pytest.raises(CapLensError, match="no features for 1 record of 2, such as '8'"):
         files.require(["7", "8"])
     (tmp_path / "more.tsv").write_text(bottom_up_row(42, VECTORS[:, :8]))

@@ -122,7 +122,7 @@ def test_runs_of_the_mended_decoder_are_not_added_to_an_earlier_ones(pets, comma
 def stereotyped(tmp_path):
     """Men have skateboards and women umbrellas, three times in four. One feature of seven shows the gender."""
     random, images, rows = np.random.default_rng(0), [], []
-    for number, split in enumerate(["train"] * 160 + ["val"] * 16 + ["test"] * 160):
+    for number, split in enumerate(["train"] * 160 + ["val"] * 32 + ["test"] * 160):
         thing = number % 2
         gender = 1 - thing if number % 8 < 2 else thing
         caption = f"A {('man', 'woman')[gender]} with a {('skateboard', 'umbrella')[thing]} in the park."
@@ -153,6 +153,8 @@ def test_without_the_counter_stereotypes_ud_goes_by_the_object_and_its_control_d
     assert {gain.verdict for gain in sweep.gains if gain.metric == "right_gender"} == {"better"}
     assert "60 counter-stereotypical pictures, 20 of them from the training set" in printed
     assert "was run with counter-stereotypes: held out" in command("sweep", *stereotyped, *options[1:])[2]
+    on_val = command("sweep", *stereotyped, *options[:3], "--seeds", 1, "--epochs", 1, "--split", "val", "--name", "v")
+    assert "of 8 counter-stereotypical pictures: 4 with a man" in on_val[1]
     assert "cannot be scored on it" in command("sweep", *stereotyped, *options, "--split", "train")[2]
 
 

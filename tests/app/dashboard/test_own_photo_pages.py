@@ -1,4 +1,6 @@
 import re
+import time
+from urllib.parse import parse_qs
 
 import pytest
 
@@ -6,6 +8,8 @@ from analysis.base.progress import silent
 from app.workflows.data import importing
 from app.workflows.data.labels import add_labels
 from app.workflows.grounding import grounding_job
+from app.workflows.models import add_model
+from app.workspace.library import add_word_lists
 from tests.app.dashboard.test_report_pages import VIEWS, html, visit
 from tests.app.workflows.own_photos import write_own_photos
 
@@ -65,3 +69,39 @@ def test_every_page_draws_a_checked_folder_with_labels(bare, workspace):
     worst = html(visit("browse", PHOTOS | {"worst": "Not found", "model": "m-step1", "group": "light=dark"}))
     assert (worst.count("1 thing not found"), worst.count("light: dark")) == (12, 12)
     assert html(visit("browse", PHOTOS | {"like": "horse"})).count("Detected: horse, person") == 12
+
+
+class Wordy:
+    def caption(self, pictures):
+        return ["a man standing there"] * len(pictures)
+
+
+def test_why_follows_the_marked_word_of_a_results_file_in_a_model_that_can_run(tmp_path, workspace, toy_eraser):
+    importing.add_dataset(workspace.secured(), write_own_photos(tmp_path, 6) / "photos")
+    importing.add_results(workspace, "photos", {"mine": tmp_path / "mine.json"})
+    grounding_job(workspace, "photos", None, None, None).run(silent)
+    add_model(workspace, "wordy", f"python:{__name__}:Wordy", {})
+    choices = PHOTOS | {"models": ["mine", "wordy"]}
+    link = next(link for link in visit("overview", choices).get("page_link") if "Why" in link.label)
+    asked = parse_qs(link.proto.query_string)
+    page = visit("confounders", asked)
+    deadline = time.monotonic() + 60
+    while "verdict-summary" not in html(page) and time.monotonic() < deadline:
+        page.run()
+    assert "“cat” <small>(not in its caption)</small>" in html(page)
+
+
+def test_an_unchecked_model_is_not_shown_as_having_named_nothing(bare, workspace):
+    grounding_job(workspace, "photos", None, None, None).run(silent)
+    workspace.put_results("photos", "later", workspace.captions(workspace.results("photos")[0]) + " today", "a file")
+    page = visit("bias", PHOTOS)
+    marked = next(each.proto.body for each in page.get("html") if "Things that were not found" in each.proto.body)
+    assert "m-step1" in marked and "later" not in marked
+
+
+def test_a_check_with_other_word_lists_is_offered_again(bare, workspace):
+    grounding_job(workspace, "photos", None, None, None).run(silent)
+    lists = add_word_lists(workspace, "mine.txt", b"glider, kite\nperson, man, woman\n")
+    page = visit("overview", PHOTOS | {"word-lists": lists})
+    assert any("other word lists" in text.value for text in page.markdown)
+    assert "Check against the pictures" in [button.label for button in page.button]

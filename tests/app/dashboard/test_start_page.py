@@ -1,3 +1,5 @@
+from urllib.parse import parse_qs
+
 from analysis.data.opening import Opening
 from app.dashboard.navigation import PAGES
 from app.models.registry import open_model
@@ -34,3 +36,9 @@ def test_only_a_dataset_that_nothing_else_can_score_is_checked_after_captioning(
         name: with_check(caption_job(workspace, name, ["ud"]), workspace.dataset(name)) for name in ("photos", "pets")
     }
     assert {name: job.arguments.get("check") for name, job in jobs.items()} == {"photos": True, "pets": None}
+
+
+def test_someone_who_brings_results_is_told_to_add_the_dataset_first(workspace):
+    link = next(link for link in visit("start", {}).get("page_link") if "results file" in link.label)
+    page = visit(link.proto.page, parse_qs(link.proto.query_string))
+    assert any("First add the dataset" in text.value for text in page.markdown)

@@ -224,3 +224,13 @@ def test_a_named_clip_gives_its_own_cosine_and_new_weights_give_a_new_one(own):
     (own / "clip/config.json").write_text('{"model_type": "bert"}')
     with pytest.raises(CapLensError, match="does not match pictures with texts"):
         check_pictures(audit, match_model=str(own / "clip"))
+
+
+def test_a_bike_is_found_where_a_motorcycle_is(own, monkeypatch):
+    look = matching.Checker.look
+    monkeypatch.setattr(
+        matching.Checker, "look", lambda *given: [seen._replace(labels=("motorcycle",)) for seen in look(*given)]
+    )
+    (own / "riders.json").write_text(json.dumps({"0.png": "a person on a bike", "1.png": "a person on a bicycle"}))
+    audit = check_pictures(audit_files(own / "riders.json", pictures=own / "photos"))
+    assert audit.images(mistake="picture") == ["1"]

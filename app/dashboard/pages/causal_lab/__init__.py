@@ -83,7 +83,7 @@ def _show_state(workspace: Workspace, world: World, runs: Mapping[World, Run], r
     """Show this setting's verdict or what it still takes, and then the progress of every job of the lab."""
     unfinished = [job for job in lab_jobs(workspace) if job.state().status != "done"]
     under_way = any(worlds_of(job)[0].setting == world.setting for job in unfinished)
-    trained = sum(other.setting == world.setting for other in runs)
+    trained = [run for other, run in runs.items() if other.setting == world.setting]
     seeds = seeds_to_train(world, runs)
     if trained:
         with st.container(key="notice"):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import streamlit as st
 
+from analysis.audit.marks import first_fault, kind_at
 from analysis.base.progress import Progress
 from analysis.data.contract import Ability, Continuation, CutShort, continuations_of
 from analysis.data.pictures import Picture
@@ -19,7 +20,7 @@ from app.dashboard.audits import mistakes_in
 from app.dashboard.background import Work, ask, await_quick, show_unfinished
 from app.dashboard.session import Session
 from app.dashboard.widgets.caption_words import Word, show_caption_words
-from app.dashboard.widgets.marks import first_mistake, kind_at, legend, marked_caption
+from app.dashboard.widgets.marks import legend, marked_caption
 from app.dashboard.widgets.picture_choice import Chosen
 from app.dashboard.widgets.text import model_label
 from app.models.model import Model
@@ -106,8 +107,9 @@ def find_focus(session: Session, chosen: Chosen, captions: Sequence[ShownCaption
         if place not in map(str, range(1, len(worded.get(model, ())) + 1)):
             raise address.Missing("the word", FOCUS, [clicked], "The captions on show have no such word.")
         position = int(place) - 1
-    elif mistake := first_mistake(texts, partial(mistakes_in, session, chosen.image_id)):
-        model, position = mistake
+    elif fault := first_fault(texts, partial(mistakes_in, session, chosen.image_id)):
+        model, mark = fault
+        position = sum(len(prefix) < mark.end for prefix, _ in continuations_of(texts[model])) - 1
     else:
         model = next(iter(worded))
         meanings = enumerate(word_meanings(worded[model]))

@@ -57,13 +57,13 @@ def show_summary(session: Session, verdicts: Verdicts, unwritten: Collection[str
     """Say in one line for each model what its word leans on. The `unwritten` ones did not put it in their caption."""
     lines = []
     for model, own in verdicts.leanings.items():
-        names = {target: each.label + " together" * (len(target.labels) > 1) for target, each in own.items()}
+        names = {target: f"{each.label} together" if target.labels[1:] else each.label for target, each in own.items()}
         found = {verdict: [names[target] for target in own if own[target].verdict == verdict] for verdict in Verdict}
         parts = [
             f"{_badge(verdict, short=True)} {escape('; '.join(labels))}" for verdict, labels in found.items() if labels
         ]
         for word in {each.word for each in own.values()}:
-            said = escape(word.label) + " <small>(not in its caption)</small>" * (model in unwritten)
+            said = escape(word.label) + (" <small>(not in its caption)</small>" if model in unwritten else "")
             lines.append(f"<p>{model_label(model, session.styles[model])} {said}: {' &ensp;'.join(parts)}</p>")
     if lines:
         st.html(f'<div class="verdict-summary">{"".join(lines)}</div>')

@@ -1,12 +1,12 @@
 """Choosing the word to follow: by a click in any model's caption, or by typing it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from html import escape
 
 import streamlit as st
 
-from analysis.audit.marks import Mark
+from analysis.audit.marks import Mark, first_fault, kind_at
 from analysis.base.errors import CapLensError
 from analysis.causal.words import Followed, Word, first_word, word_at
 from analysis.data.contract import continuations_of
@@ -17,7 +17,7 @@ from app.dashboard.background import ask, await_quick, show_unfinished
 from app.dashboard.session import Session
 from app.dashboard.widgets import caption_words
 from app.dashboard.widgets.choices import choose_text
-from app.dashboard.widgets.marks import first_mistake, kind_at
+from app.dashboard.widgets.gallery import MISTAKE_OF
 from app.dashboard.widgets.text import model_label, plain
 from app.models.model import Model
 from app.workflows.removal.picture import Inspection
@@ -29,7 +29,6 @@ def choose_followed(
     session: Session, models: Sequence[Model], inspection: Inspection, image_id: str | None
 ) -> tuple[dict[str, str], dict[str, Followed]]:
     """Show each model's caption, and return those that are written, with the word to follow in each."""
-    marks_of = partial(mistakes_in, session, image_id)
     works = {
         model.name: ask(model, "whole caption", inspection.key, partial(inspection.caption, model)) for model in models
     }
@@ -41,13 +40,22 @@ def choose_followed(
             followed = Followed(Word.typed(typed))
         except CapLensError as error:
             problem = str(error)
+    elif not address.get(FOCUS) and (word := _marked_word(session, image_id, captions)):
+        followed = Followed(word)
     else:
-        owner, followed = _clicked(captions, set(works), marks_of)
+        owner, followed = _clicked(captions, set(works))
     for name, work in works.items():
         with st.container(gap=None, key=f"caption-{name}"):
             st.html(model_label(name, session.styles[name]))
             if name in captions:
-                _show_caption(session, name, captions[name], marks_of(captions[name]), followed, name == owner)
+                _show_caption(
+                    session,
+                    name,
+                    captions[name],
+                    mistakes_in(session, image_id, captions[name]),
+                    followed,
+                    name == owner,
+                )
             else:
                 show_unfinished(work, f"caption-{name}")
     forms = plain(followed.word.describe_forms()) if followed else ""
@@ -61,13 +69,20 @@ def choose_followed(
     return captions, {name: followed if name == owner else Followed(followed.word) for name in captions}
 
 
-def _clicked(
-    captions: dict[str, str], models: set[str], marks_of: Callable[[str], list[Mark]]
-) -> tuple[str, Followed | None]:
-    """Find the clicked word and its model or, before any click, the first mistake or the most telling word."""
+def _marked_word(session: Session, image_id: str | None, captions: dict[str, str]) -> Word | None:
+    """Find the first mistake: in the stored caption that a link asks about, or else in any caption on show."""
+    asked = address.get(MISTAKE_OF) or ""
+    if asked in session.results and (stored := session.captions(asked).get(image_id)):
+        captions = {asked: str(stored)}
+    if fault := first_fault(captions, partial(mistakes_in, session, image_id)):
+        model, mark = fault
+        return Word.at(captions[model], mark.start, mark.end)
+    return None
+
+
+def _clicked(captions: dict[str, str], models: set[str]) -> tuple[str, Followed | None]:
+    """Find the clicked word and its model or, before any click, the first caption's most telling word."""
     if not (clicked := address.get(FOCUS)):
-        if mistake := first_mistake(captions, marks_of):
-            return mistake[0], Followed(word_at(captions[mistake[0]], mistake[1]))
         firsts = ((name, first_word(caption)) for name, caption in captions.items())
         return next(((name, word) for name, word in firsts if word), ("", None))
     name, _, place = clicked.rpartition(":")

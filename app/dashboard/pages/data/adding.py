@@ -84,7 +84,8 @@ def caption_form(session: Session) -> None:
     opened = [open_model(session.workspace, model, session.device) for model in models]
     for notice in sending_notices(session.workspace, dataset.name, opened, split or None):
         st.info(plain(notice), icon=":material/send:")
-    job = with_check(caption_job(session.workspace, dataset.name, models, split or None, session.device), dataset)
+    job = caption_job(session.workspace, dataset.name, models, split or None, session.device)
+    job = with_check(job, dataset, chosen_lists(session))
     action_button("Start captioning", session.dataset_key, partial(start, job), type="primary", disabled=not models)
 
 

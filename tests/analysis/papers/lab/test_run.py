@@ -102,3 +102,10 @@ def test_a_decoder_that_cannot_even_see_the_person_is_not_called_biased():
     blind = results.runs[1].answers[MODELS["ud-dic"]]
     blind.captions = [caption.replace("woman", "man") for caption in blind.captions]
     assert "Training fell short for UD-DIC with 1 of the seeds" in results.verdict
+
+
+def test_runs_of_another_schedule_are_never_averaged_with_the_rest():
+    runs = [planted(100, 100, 100, 100, seed=seed) for seed in range(4)]
+    runs[0] = runs[0].model_copy(update={"settings": {"schedule": "shorter"}})
+    assert results_of(runs[:3]) == []
+    assert [world.seed for world in results_of(runs)[0].worlds] == [1, 2, 3]
