@@ -45,7 +45,7 @@ def render(session: Session) -> None:
         with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
             st.warning(plain(note), icon=":material/warning:")
             show_link("data", "Find them on Data", icon=":material/drive_file_move:")
-    filtering = st.container()
+    filtering = st.container(key="filters")
     bar = st.container(horizontal=True, vertical_alignment="center")
     summary = bar.empty()
     if has_uncaptioned(audit) and _wants_every_image(bar):

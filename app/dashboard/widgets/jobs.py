@@ -18,7 +18,7 @@ from app.models.memory import LOADED
 from app.workflows.captioning.dataset import caption_job, sending_notices, with_check
 
 REFRESH_SECONDS = 1
-LONGEST_NAMES = 30  # Characters.
+LONGEST_NAMES = 18  # Characters, so that the button fits a phone.
 FIRST_RUN = "A model's first run downloads what it needs: about 1 GB for the bundled ones."
 
 

@@ -24,7 +24,7 @@ KEY = "report"
 SAVED = "Saved: "
 FEW_IMAGES = 100
 EXAMPLE = "women-also-snowboard"
-REMARKS = {SAVED + BUNDLED["bundled-models"]: "These are one seed of each model; Training compares the methods."}
+REMARKS = {SAVED + BUNDLED["bundled-models"]: "They are of one seed; Training has more."}
 
 
 @dataclass(frozen=True)
