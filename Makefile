@@ -8,8 +8,9 @@ TORCH ?= torch==2.13.0
 run: .venv/run-ready
 	$(BIN)/caplens serve $(ARGS)
 
+# Files run in their own order. Sorted by their number of tests, the slowest would come last and leave a core idle.
 test: .venv/dev-ready
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/dev-ready
 	$(BIN)/ruff check .

@@ -63,7 +63,7 @@ TOUR = [
     (go("Bias"), says("Gender accuracy")),
     (click("Mistakes by word"), says("Kind of word")),
     (go("Co-occurrence"), says("Objects against")),
-    (select("Split", "test"), holds("Split", "test"), says("more than 48 images")),
+    (select("Split", "test"), holds("Split", "test"), says("With 48 images")),
     (go("Training"), says("Checkpoints to draw")),
     (click("The paper's claims"), says("Its settings")),
     (go("Causal lab"), says("Train the four decoders")),
