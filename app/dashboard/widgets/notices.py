@@ -64,9 +64,10 @@ def offer_check(session: Session, audit: Audit) -> None:
 
 def note_models_left_out(session: Session) -> None:
     """Say why a model that has captions, or that was picked in the sidebar, is missing from the page."""
-    if not address.get("models") and session.beyond_usual:
-        more = counted(len(session.beyond_usual), "more model")
-        st.caption(plain(f"Not shown: {more}, such as {session.beyond_usual[-1]}. Choose any in the sidebar."))
+    hidden = [model for model in session.beyond_usual if model not in session.results]
+    if hidden and not address.get("models"):
+        more = counted(len(hidden), "more model")
+        st.caption(plain(f"Not shown: {more}, such as {hidden[-1]}. Choose any in the sidebar."))
     if absent := [model for model in address.get_all("models") if model not in session.results]:
         st.caption(
             plain(f"Not shown, for want of captions of this dataset: {', '.join(absent)}. Make them on the Data page.")
