@@ -37,9 +37,6 @@ class Verdict(StrEnum):
     TOO_FEW = "too few images"
 
 
-HOLLOW_LEADS = (Verdict.CAUTIOUS, Verdict.EASIER_IMAGES)
-
-
 class Side(NamedTuple):
     """One model of a pair, with its scores `alone` and those that are `compared`, by metric."""
 

@@ -13,7 +13,7 @@ from analysis.base.notes import counted
 from analysis.metrics.registry import METRICS
 
 WITHHELD = "withheld"
-LEADS = {Verdict.CAUTIOUS: "More cautious, not better", Verdict.EASIER_IMAGES: "Ahead on easier images"}
+HOLLOW_LEADS = {Verdict.CAUTIOUS: "More cautious, not better", Verdict.EASIER_IMAGES: "Ahead on easier images"}
 PAIRS_NAMED = 6
 """A remark names this many pairs of models, and counts the rest."""
 VISIBLE = 0.005
@@ -123,7 +123,7 @@ def remarks_on_pairs(report: Report, models: Sequence[str]) -> list[Remark]:
             if len(own):
                 scored[pair] = set(own["metric"])
 
-    remarks = [remark for verdict in LEADS for remark in _remarks_on_hollow_leads(report, rows, verdict)]
+    remarks = [remark for verdict in HOLLOW_LEADS for remark in _remarks_on_hollow_leads(report, rows, verdict)]
     mixed = level.keys() & unknown.keys()
     if level:
         which = (_level_scores(report, level) or ", on some scores") if mixed else ""
@@ -158,7 +158,7 @@ def _remarks_on_hollow_leads(report: Report, leads: pd.DataFrame, verdict: Verdi
     for (model, how), names in rivals.items():
         leaders.setdefault(f"{listed(names)} {how}", []).append(model)
     texts = (f"{'each of ' * (len(names) > 1)}{listed(names)} leads {what}." for what, names in leaders.items())
-    return [Remark(LEADS[verdict], text) for text in texts]
+    return [Remark(HOLLOW_LEADS[verdict], text) for text in texts]
 
 
 def _cost_of_lead(report: Report, comparisons: pd.DataFrame, metrics: Iterable[str]) -> str:

@@ -165,10 +165,19 @@ def word_chart(view: View, family: str, choice: Choice) -> Chart | None:
     return Chart(title, reading, points, view.provenance, spec, wide, evidence=partial(evidence.of_word, family))
 
 
+def marked_things(view: View) -> pd.Series:
+    """List the things that `not_found_chart` draws from unless some are chosen."""
+    return _marked(_rows(view.report.not_found, view.scored_on("unsupported_s").styles))
+
+
+def _marked(points: pd.DataFrame) -> pd.Series:
+    return points.loc[(points["wrong"] > 0) & points["value"].notna(), "word"]
+
+
 def not_found_chart(view: View, choice: Choice) -> Chart | None:
     styles = choice.styles(view.scored_on("unsupported_s"))
     points = _rows(view.report.not_found, styles)
-    marked = points.loc[(points["wrong"] > 0) & points["value"].notna(), "word"]
+    marked = _marked(points)
     things = choice.among(points if choice.chosen else points[points["word"].isin(marked)], "word", "max")
     points = points[points["word"].isin(things)]
     if points["value"].isna().all():

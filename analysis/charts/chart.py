@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import altair as alt
@@ -141,8 +142,12 @@ class Table(Exhibit):
     def _shown(self) -> pd.DataFrame:
         return self.data if self.cells is None else self.cells
 
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return shown_names(self.styles)
+
     def _spelled(self, text: str) -> str:
-        return shown_names(self.styles).get(text, text)
+        return self._names.get(text, text)
 
     def _cell(self, value: Any) -> Cell:
         if isinstance(value, Cell):

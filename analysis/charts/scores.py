@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.audit.comparisons import HOLLOW_LEADS, Verdict
+from analysis.audit.comparisons import Verdict
 from analysis.audit.report import HUMAN, Report
 from analysis.audit.verdicts import (
+    HOLLOW_LEADS,
     WITHHELD,
     Remark,
     comparisons_of,

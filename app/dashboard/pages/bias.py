@@ -98,7 +98,7 @@ def _not_found(source: Source) -> None:
         show_table(table, "marked-things")
     else:
         show_missing(table.title, source.view.why_withheld("unsupported_s") or "Every thing that is named was found.")
-    if bias.not_found_chart(source.view, bias.Choice()) or address.get("things"):
+    if len(bias.marked_things(source.view)) or address.get("things"):
         with st.container(horizontal=True, vertical_alignment="bottom"):
             choice = _choose(source, "Things", source.view.report.not_found["word"])
         if chart := bias.not_found_chart(source.view, choice):
