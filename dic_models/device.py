@@ -100,7 +100,8 @@ def _problem(name: str) -> str:
             _compute(torch.device(name))
         except Exception as error:  # Torch has a different kind for each way of failing.
             # A warning may hold the very command to install. An error's later lines are for torch's developers.
-            said = [*(str(warning.message) for warning in warned), str(error).strip().partition("\n")[0]]
+            end = ". " if isinstance(error, NotImplementedError) else "\n"  # That one goes on to list every backend.
+            said = [*(str(warning.message) for warning in warned), str(error).strip().partition(end)[0]]
             reasons = dict.fromkeys(" ".join(text.split()).rstrip(".") for text in said)
             return f"Torch {torch.__version__} says: {'. '.join(reasons)}.{_cure(name, ' '.join(said), error)}"
     return ""
@@ -118,6 +119,8 @@ def _compute(device: torch.device) -> None:
 def _cure(name: str, reason: str, error: Exception) -> str:
     if is_out_of_memory(error):
         return " Another program holds the GPU's memory: close it, or choose a free card with --device cuda:N."
+    if name.startswith("mps"):
+        return " MPS is Apple's GPU, and needs a Mac with a recent macOS."
     if not name.startswith("cuda"):
         return ""
     if not torch.backends.cuda.is_built():

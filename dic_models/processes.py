@@ -50,7 +50,8 @@ class _Launched(Processes):
     def __init__(self, device: torch.device) -> None:
         from accelerate import Accelerator, InitProcessGroupKwargs
 
-        settings = InitProcessGroupKwargs(backend="gloo" if device.type == "cpu" else "nccl", timeout=PATIENCE)
+        nccl = device.type == "cuda" and torch.distributed.is_nccl_available()  # Torch for Windows lacks it.
+        settings = InitProcessGroupKwargs(backend="nccl" if nccl else "gloo", timeout=PATIENCE)
         self._accelerator = Accelerator(cpu=device.type == "cpu", mixed_precision="no", kwargs_handlers=[settings])
         self.rank, self.count = self._accelerator.process_index, self._accelerator.num_processes
         super().__init__(device)

@@ -45,7 +45,8 @@ def locking(path: Path) -> Iterator[None]:
         with FileLock(path, is_singleton=True):
             yield
     except OSError as error:
-        raise CapLensError(f"Cannot use {path.parent}: {explain(error)}") from error
+        culprit = path.parent if error.filename in (None, str(path)) else error.filename  # The block's own may fail.
+        raise CapLensError(f"Cannot use {culprit}: {explain(error)}") from error
 
 
 def is_locked(path: Path) -> bool:

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 
 from analysis.base.errors import CapLensError, require_version
 from analysis.base.files import write_whole
+from dic_models.sharing import is_out_of_memory
 from dic_models.storage import RESUME
 
 VERSION = 2
@@ -51,6 +52,8 @@ def read_resume_file(folder: Path, network: nn.Module, optimiser: torch.optim.Op
             position = Position.model_validate(json.loads(metadata["position"]))
         _restore(tensors, network, optimiser)
     except (SafetensorError, KeyError, ValueError, RuntimeError) as error:
+        if is_out_of_memory(error):  # The file is sound, and deleting it would lose the run.
+            raise
         raise CapLensError(f"{path} is damaged, or from another run. Delete it to train from the start.") from error
     return position
 

@@ -1,6 +1,7 @@
 import errno
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -87,6 +88,13 @@ def test_a_name_is_taken_during_the_first_epoch_and_stopping_it_removes_only_its
     with pytest.raises(KeyboardInterrupt):
         list(train(toys.card("ud"), *parts, tmp_path, toys.ALONE, interrupt))
     assert files(tmp_path) == {"notes.txt": b"mine"}
+
+
+def test_a_lack_of_memory_on_resuming_is_not_blamed_on_the_file(parts, tmp_path, monkeypatch):
+    next(train(toys.card("ud"), *parts, tmp_path, toys.ALONE))
+    monkeypatch.setattr(torch.optim.AdamW, "load_state_dict", Mock(side_effect=torch.OutOfMemoryError("No room")))
+    with pytest.raises(CapLensError, match="ran out of memory"):
+        list(train(toys.card("ud"), *parts, tmp_path, toys.ALONE))
 
 
 def test_a_damaged_foreign_or_newer_resume_file_is_refused_and_kept(parts, tmp_path):
