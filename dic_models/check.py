@@ -1,7 +1,8 @@
 """Every kind of work that a device does for CapLens, set against the CPU's results. Nothing is downloaded."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -15,6 +16,7 @@ import torch
 from numpy.typing import ArrayLike
 from PIL import Image
 from safetensors.numpy import load_file
+from torch import Tensor
 
 from analysis.data.contract import continuations_of
 from analysis.data.dataset import Dataset
@@ -23,6 +25,7 @@ from dic_models.captioning.card import Card
 from dic_models.captioning.config import Schedule, SelfCritical, Sizes
 from dic_models.captioning.decoder import Decoder
 from dic_models.captioning.explain import attention_weights, region_gradients, word_probabilities
+from dic_models.device import fast_dtype
 from dic_models.events.scorers import EventScorers
 from dic_models.processes import Processes
 from dic_models.regions.detector import Detector
@@ -41,6 +44,7 @@ from dic_models.training.steps import Trainer
 CPU = torch.device("cpu")
 # How far a result may lie from the CPU's, as a share of its length.
 FLOAT32, BFLOAT16 = 0.01, 0.1
+LAYER_IN_BFLOAT16 = 0.25  # Rounding alone moves one layer's gradient by up to a tenth.
 SAME_CAPTIONS = 0.75  # A near tie between two wordings can fall either way.
 REFERENCES = ("a man riding a horse", "two dogs on a bed", "a red bus in the street", "a plate of food on a table")
 
@@ -112,17 +116,23 @@ class DeviceCheck:
         return _compare(explain(on_device), explain(on_cpu), FLOAT32)
 
     def gradients(self, model: Path) -> StepResult:
+        """Compare each layer's gradient by itself, since a dead attention is a small part of the whole."""
         card, split = Card.read(model), self._split()
 
-        def on(device: torch.device) -> np.ndarray:
+        def on(device: torch.device) -> dict[str, Tensor]:
             decoder = Decoder(card.variant, replace(card.sizes, dropout=0.0), card.vocabulary)
             read_weights(model, decoder)
             objective = CrossEntropy(card.schedule, decoder.to(device), card.vocabulary, split.dataset)
             Trainer(objective, decoder, split.store, Processes(device)).backward(split.ids[:16])
-            gradients = [weight.grad for weight in decoder.parameters() if weight.grad is not None]
-            return np.concatenate([gradient.flatten().cpu().numpy() for gradient in gradients])
+            by_layer = defaultdict(list)
+            for name, weight in decoder.named_parameters():
+                gradient = torch.zeros_like(weight) if weight.grad is None else weight.grad
+                by_layer[name.split(".")[0]].append(gradient.flatten().cpu())
+            return {layer: torch.cat(parts) for layer, parts in by_layer.items()}
 
-        return _compare(on(self.device), on(CPU), BFLOAT16)
+        found, expected = on(self.device), on(CPU)
+        in_float32 = fast_dtype(self.device) == fast_dtype(CPU) == torch.float32
+        return _compare_parts(found, expected, FLOAT32 if in_float32 else LAYER_IN_BFLOAT16)
 
     def training(self, model: Path) -> StepResult:
         """Check that a run which is broken off resumes like an unbroken one, and that self-critical training runs."""
@@ -163,9 +173,16 @@ class DeviceCheck:
         torch.manual_seed(0)
         network, images = Detector.untrained(), self._images()
         on_device, on_cpu = Detector(copy.deepcopy(network), self.device), Detector(network, CPU)
-        first = Detector.prepare(images[0])[None]
-        found, expected = (torch.cat(each.predict(first), -1) for each in (on_device, on_cpu))
-        passed, distance = _compare(found, expected, BFLOAT16)
+
+        def results(detector: Detector) -> dict[str, Tensor]:
+            """An untrained detector predicts nearly the same for any picture, so take its features as well."""
+            outputs = []
+            with detector.model.register_forward_hook(lambda _network, _inputs, output: outputs.append(output)):
+                predicted = detector.predict(Detector.prepare(images[0])[None])
+            features = outputs[0].encoder_last_hidden_state.float().cpu()
+            return {"predictions": torch.cat(predicted, -1), "features": features}
+
+        passed, distance = _compare_parts(results(on_device), results(on_cpu), BFLOAT16)
         if self.full:
             on_device(images)  # A GPU's first batch of each size is slow.
         return StepResult(passed, f"{distance}; {_rate(partial(on_device, images), len(images))}")
@@ -216,10 +233,22 @@ def _moments(folder: Path) -> np.ndarray:
     return np.concatenate([stored[name].ravel() for name in sorted(stored) if name.endswith("exp_avg_sq")])
 
 
-def _compare(result: ArrayLike, expected: ArrayLike, allowed: float, source: str = "the CPU's") -> StepResult:
+def _distance(result: ArrayLike, expected: ArrayLike) -> float:
     found, wanted = np.asarray(result, float), np.asarray(expected, float)
-    distance = np.linalg.norm(found - wanted) / np.linalg.norm(wanted)
-    return StepResult(bool(distance <= allowed), f"{distance:.2%} from {source}")
+    return float(np.linalg.norm(found - wanted) / np.linalg.norm(wanted))
+
+
+def _compare(result: ArrayLike, expected: ArrayLike, allowed: float, source: str = "the CPU's") -> StepResult:
+    distance = _distance(result, expected)
+    return StepResult(distance <= allowed, f"{distance:.2%} from {source}")
+
+
+def _compare_parts(results: Mapping[str, Tensor], expected: Mapping[str, Tensor], allowed: float) -> StepResult:
+    """Compare the part that lies furthest from the CPU's, and name it if it fails."""
+    parts = list(expected)
+    worst = parts[np.argmax([_distance(results[part], expected[part]) for part in parts])]  # NaN counts as furthest.
+    passed, distance = _compare(results[worst], expected[worst], allowed)
+    return StepResult(passed, distance if passed else f"{distance}, in {worst}")
 
 
 def _rate(work: Callable[[], object], pictures: int) -> str:

@@ -20,6 +20,7 @@ from app.cli.check import check
 from app.workspace.workspace import Workspace
 from assets import ASSETS
 from dic_models import sharing
+from dic_models.captioning.attention import TopDownAttention
 from dic_models.captioning.beam import BeamSearch
 from dic_models.captioning.decoder import Decoder
 from dic_models.captioning.grammar import Grammar
@@ -63,8 +64,15 @@ def planted_faults(checker):
         optimiser.state.clear()
         return position
 
-    def blind(self, batch, predict=Detector.predict):
-        return predict(self, batch[..., :64, :64] * (self.device == CPU))
+    def mirrored(self, batch, predict=Detector.predict):
+        corner = batch[..., :128, :128]
+        return predict(self, corner if self.device == CPU else corner.flip(-1))
+
+    def half_learning(attention):
+        attended, weights = attention
+        if weights.device != CPU:
+            weights.register_hook(lambda gradient: gradient / 2)
+        return attended, weights
 
     captions, gradients = partial(checker.captions, MODEL), partial(checker.gradients, MODEL)
     faults = {
@@ -74,7 +82,8 @@ def planted_faults(checker):
         "weights on the CPU": (gradients, patch.object(torch.Tensor, "new_tensor", lambda _, x: torch.tensor(x))),
         "NumPy on the device": (captions, patch.object(BeamSearch, "_trace", lambda _, s, *rest: s[0][1].numpy())),
         "wrong numbers": (gradients, changed(Decoder, "logits", wrong_on_the_device)),
-        "a blind detector": (checker.detector, patch.object(Detector, "predict", blind)),
+        "half of a small gradient": (gradients, changed(TopDownAttention, "forward", half_learning)),
+        "a mirrored picture": (checker.detector, patch.object(Detector, "predict", mirrored)),
         "a forgetful resume": (
             partial(checker.training, MODEL.with_name("ud")),
             patch("dic_models.training.loop.read_resume_file", forgetful),

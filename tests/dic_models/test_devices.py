@@ -144,7 +144,7 @@ def test_the_check_needs_no_dashboard_package_and_no_network(pretended):
 
 
 def test_planted_faults_fail_the_check(pretended):
-    reasons = ["same device"] * 4 + ["numpy", "from the CPU's", "from the CPU's", "from an unbroken run's"]
+    reasons = ["same device"] * 4 + ["numpy", "from the CPU's", "in attention", "in features", "an unbroken run's"]
     for (fault, (passed, found)), reason in zip(pretended["planted"].items(), reasons, strict=True):
         assert (passed, reason in found) == (False, True), f"{fault}: {found}"
 
