@@ -20,7 +20,10 @@ from app.dashboard.session import Session
 from app.dashboard.widgets.picture_choice import Chosen, choose_picture
 from app.dashboard.widgets.sending import offer_sending
 
-KEY = "✕ marks a hallucinated object or wrong gender, and ? a word that the references lack or a check did not find."
+KEY = (
+    "✕ marks a hallucinated object or wrong gender. ? marks an action, attribute or number that the references lack, "
+    "or a thing that a check did not find."
+)
 UNREFERENCED_KEY = "? marks a thing that a check did not find in the picture."
 ROW_PIXELS = 930  # What the pictures of one row share on a laptop.
 
