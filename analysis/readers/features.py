@@ -1,9 +1,10 @@
 """Features that users bring in place of pictures: bottom-up regions, or a video's clips. They stay on disk."""
 
+import hashlib
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -41,6 +42,11 @@ class FeatureFiles:
                 f"{self.source} has no features for {counted(len(missing), 'record')} of {len(image_ids):,}, such as "
                 f"{example(missing)}. Give every file of features, or take those records out of the dataset."
             )
+
+    def digests(self, image_ids: Iterable[str]) -> dict[str, str]:
+        """Hash the features of those images that the files hold, which tells apart two sets of the same width."""
+        vectors = {image_id: self.read(image_id).vectors for image_id in image_ids if image_id in self.places}
+        return {image_id: hashlib.sha256(found.tobytes()).hexdigest()[:8] for image_id, found in vectors.items()}
 
     def read(self, image_id: str) -> Features:
         place, read = self.places[image_id]

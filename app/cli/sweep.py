@@ -55,7 +55,7 @@ def sweep(
     """Train variants over seeds and write their table with intervals. Run it again to resume, or to add more."""
     from analysis.export.tables import table_text
     from analysis.papers.sweeps.exhibits import tables_of
-    from analysis.papers.sweeps.gain_exhibits import gain_sentences
+    from analysis.papers.sweeps.gain_exhibits import gain_sentences, gain_summary
     from app.workflows.papers.sweeps import SweepRunner
     from app.workflows.training.captioners import Recipe
 
@@ -68,7 +68,7 @@ def sweep(
         for table in tables_of(done).values():
             print(f"{table.title}. {table.reading}\n\n{table_text(table)}\n")
         if done.held_out:
-            print("\n".join(gain_sentences(done)))
+            print(gain_summary(done), *gain_sentences(done), sep="\n")
         warn(f"The tables and each run's captions are in {runner.folder}.")
 
 

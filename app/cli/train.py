@@ -164,7 +164,12 @@ def open_splits(
         home, leads = open_workspace(workspace), processes.leads
         images = open_dataset(home, dataset, warn if leads else lambda note: None)
         with progress_bar() if leads else nullcontext(silent) as progress:
-            yield Splits(home, images, features or [], processes, progress)
+            try:
+                yield Splits(home, images, features or [], processes, progress)
+            except KeyboardInterrupt:
+                if leads:
+                    warn("Stopped. Run the same command again to resume.")
+                raise
 
 
 def run_epochs(splits: "Splits", folder: Path, epochs: Iterable["Epoch"]) -> None:

@@ -25,6 +25,7 @@ class Card(Settings):
     schedule: Schedule
     self_critical: SelfCritical | None = None  # Its epochs follow those of `schedule` in `history`.
     training_boxes: Literal["annotated", "detected", "given"]
+    feature_digests: dict[str, str] = Field(default_factory=dict)  # Of a few images' given features, by id.
     history: list[Epoch] = Field(default_factory=list)
     vocabulary: Vocabulary
 

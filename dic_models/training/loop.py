@@ -31,6 +31,7 @@ _SETTING_NAMES = {
     "training_boxes": "kind of boxes (--detect)",
     "training_pictures": "set of training pictures",
 }
+_NOT_SETTINGS = ("history", "version", "feature_digests")
 _LESS_MEMORY = "Close other programs that use it and run this again, or train a smaller --preset under a new --name."
 _MORE_PROCESSES = "Run this again with more processes, or with fewer --batch-pictures under a new --name."
 
@@ -105,7 +106,7 @@ def check_folder(card: Card, folder: Path) -> bool:
         return False
     stored = Card.read(folder)
     card = _with_dictionaries_of(stored, card)
-    changed = [name for name, value in card if name not in ("history", "version") and value != getattr(stored, name)]
+    changed = [name for name, value in card if name not in _NOT_SETTINGS and value != getattr(stored, name)]
     if changed:
         settings = " and ".join(_SETTING_NAMES.get(name, name) for name in changed)
         raise CapLensError(

@@ -16,7 +16,7 @@ from analysis.base.errors import CapLensError
 from analysis.data.dataset import Dataset
 from analysis.readers.conceptnet import Triple
 from analysis.text.wordlists import load_word_lists
-from dic_models.captioning.config import Variant
+from dic_models.captioning.config import Variant, name_of
 from dic_models.captioning.decoder import Decoder
 from dic_models.captioning.vocabulary import FUNCTION_WORDS, LEADING_WORDS, Vocabulary, split_words
 from dic_models.regions.regions import Regions
@@ -49,7 +49,7 @@ def choose_vocabulary(training: Dataset, variant: Variant, find_triples: TripleS
             )
     triples: tuple[Triple, ...] = ()
     if variant.uses("Z", "C"):
-        triples = _heaviest_triples(training, find_triples(frozenset(keywords)), variant.triples)
+        triples = _heaviest_triples(training, find_triples(frozenset(keywords)), variant)
     concepts: Sequence[str] = ()
     if variant.uses("D"):
         annotated = () if training.objects is None else training.objects["label"].unique()
@@ -57,9 +57,9 @@ def choose_vocabulary(training: Dataset, variant: Variant, find_triples: TripleS
     return Vocabulary(("<end>", "<unknown>", *known), tuple(keywords), triples, tuple(concepts))
 
 
-def _heaviest_triples(training: Dataset, weights: Mapping[Triple, float], scale: float) -> tuple[Triple, ...]:
-    """Take the heaviest triples: `scale` times as many as there are above the paper's weight."""
-    wanted = round(scale * sum(weight > MIN_WEIGHT for weight in weights.values()))
+def _heaviest_triples(training: Dataset, weights: Mapping[Triple, float], variant: Variant) -> tuple[Triple, ...]:
+    """Take the heaviest triples: those above the paper's weight, or the variant's multiple of their number."""
+    wanted = round(variant.triples * sum(weight > MIN_WEIGHT for weight in weights.values()))
     if not wanted:
         raise CapLensError(
             f"No commonsense triple with a weight above {MIN_WEIGHT} links two frequent words of {training.name}. "
@@ -67,8 +67,8 @@ def _heaviest_triples(training: Dataset, weights: Mapping[Triple, float], scale:
         )
     if wanted > len(weights):
         raise CapLensError(
-            f"A larger dictionary needs {wanted:,} triples, and only {len(weights):,} link two frequent words "
-            f"of {training.name}. Give all of ConceptNet with --conceptnet."
+            f"{name_of(variant)} needs {wanted:,} triples, and only {len(weights):,} link two frequent words "
+            f"of {training.name}. Give all of ConceptNet with --conceptnet, or choose others with --variant."
         )
     # Many weights tie. A checksum breaks the ties without favouring the start of the alphabet.
     ranked = sorted(weights, key=lambda triple: (-weights[triple], zlib.crc32(" ".join(triple).encode()), triple))

@@ -13,9 +13,19 @@ Draws = Mapping[str, Mapping[str, np.ndarray]]
 """By run and metric, the value and then its paired resamples over pictures."""
 
 
-def estimate_of(found: Contrast) -> Estimate:
-    low, high = found.interval()
+def mean_of(found: Contrast, metric: str) -> Estimate:
+    """Give a mean with its interval, cut to what the metric can be. With two seeds it often reaches far beyond."""
+    low, high = np.clip(found.interval(), 0, _highest(metric))
     return Estimate(value=found.value, low=low, high=high)
+
+
+def difference_of(found: Contrast, metric: str) -> Estimate:
+    low, high = np.clip(found.interval(), -_highest(metric), _highest(metric))
+    return Estimate(value=found.value, low=low, high=high)
+
+
+def _highest(metric: str) -> float:
+    return 10.0 if metric == "cider_d" else 1.0
 
 
 def with_scores(
@@ -35,7 +45,7 @@ def with_scores(
         recipe=recipe,
         images=images,
         runs=[run.model_copy(update={"scores": {m: float(draws[run.name][m][0]) for m in metrics}}) for run in runs],
-        means={name: {m: estimate_of(contrast(seeds[m], {name: 1})) for m in metrics} for name in variants},
+        means={name: {m: mean_of(contrast(seeds[m], {name: 1}), m) for m in metrics} for name in variants},
     )
     return sweep, seeds
 
@@ -55,8 +65,9 @@ def summarise(recipe: dict[str, str], runs: Sequence[Run], draws: Draws, images:
 def _judge(tested: Mapping[tuple[str, str, str], Contrast], sweep: Sweep) -> list[Claim]:
     """Give each of the paper's claims a verdict.
 
-    A claim holds if the difference is significant in the paper's direction, and fails if it is significantly short
-    of the paper's. Each of the two families of tests is corrected by Benjamini-Hochberg. One seed is not tested.
+    A significant difference bears a claim out or reverses it. Any other fails the claim if it is significantly short
+    of the paper's, unless no model could reach that. Each of the two families of tests is corrected by
+    Benjamini-Hochberg. One seed is not tested.
     """
     papers = [gap(*claim, sweep.recipe.get("preset", "")) for claim in tested]
 
@@ -68,11 +79,12 @@ def _judge(tested: Mapping[tuple[str, str, str], Contrast], sweep: Sweep) -> lis
     claims = []
     for row, ((one, other, metric), found) in enumerate(tested.items()):
         verdict: Verdict = "cannot tell"
-        if moved[row] and found.value * papers[row] > 0:
-            verdict = "holds"
+        if moved[row] and papers[row]:
+            verdict = "holds" if found.value * papers[row] > 0 else "reversed"
         elif unlike[row] and (found.value - papers[row]) * papers[row] < 0:
-            verdict = "does not hold"
-        difference = estimate_of(found)
+            needed = sweep.means[other][metric].value + papers[row]
+            verdict = "does not hold" if 0 <= needed <= _highest(metric) else "no room"
+        difference = difference_of(found, metric)
         claims.append(
             Claim(variant=one, other=other, metric=metric, difference=difference, paper=papers[row], verdict=verdict)
         )

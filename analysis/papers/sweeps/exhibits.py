@@ -5,6 +5,7 @@ from collections import Counter
 import altair as alt
 import pandas as pd
 
+from analysis.audit.verdicts import listed
 from analysis.base.notes import counted
 from analysis.charts.chart import GREY, INK, Cell, Chart, Table
 from analysis.charts.palette import COLOURS
@@ -14,7 +15,14 @@ from analysis.papers.sweeps.gain_exhibits import gain_tables
 from analysis.papers.sweeps.paper import COLUMNS, COMPARISONS, FIGURES, shown_variant
 from analysis.papers.sweeps.sweep import Claim, Sweep, figure
 
-ANSWERS = {"holds": "yes", "does not hold": "no", "cannot tell": "cannot tell"}
+ANSWERS = {
+    "holds": "yes",
+    "reversed": "the opposite",
+    "does not hold": "no",
+    "no room": "no room",
+    "cannot tell": "cannot tell",
+}
+UNDECIDED = ("no room", "cannot tell")
 VARIANT_MEANINGS = {
     "ud": "baseline",
     "ud-bd": "backdoor",
@@ -41,9 +49,11 @@ def tables_of(sweep: Sweep) -> dict[str, Table]:
 def claims_summary(sweep: Sweep) -> str:
     """Say how many of the paper's claims held."""
     found = Counter(map(sweep.verdict_on, sweep.claims))
+    undecided = sum(found[verdict] for verdict in UNDECIDED)
     return (
-        f"Of the paper's {counted(len(sweep.claims), 'difference')} that these runs can test, {found['holds']} held, "
-        f"{found['does not hold']} did not, and {found['cannot tell']} could not be told."
+        f"Of the paper's {counted(len(sweep.claims), 'difference')} between these variants, {found['holds']} held, "
+        f"{found['reversed']} went the opposite way, {found['does not hold']} fell short, and {undecided} could not "
+        "be told."
     )
 
 
@@ -57,7 +67,7 @@ def variants_table(sweep: Sweep) -> Table:
             | {"paper": round(100 * paper[metric], 1) if metric in paper else None}
             for metric, mean in means.items()
         ]
-        ours = {m: Cell(figure(mean.value), f"[{figure(mean.low)}, {figure(mean.high)}]") for m, mean in means.items()}
+        ours = {m: Cell(figure(mean.value), mean.interval) for m, mean in means.items()}
         note = "; ".join(filter(None, [VARIANT_MEANINGS.get(variant), counted(seeds[variant], "seed")]))
         cells.append({"Variant": Cell(shown_variant(variant), note)} | ours)
         if paper:
@@ -69,6 +79,9 @@ def variants_table(sweep: Sweep) -> Table:
         f"Means over seeds × 100, with 95% intervals over {noise}. The paper's figures are for full COCO after "
         "self-critical training, with its own word lists: compare the gaps between rows, not the values."
     )
+    if sweep.recipe.get("preset") == "small" and "ud-dic" in sweep.means:
+        cider = figure(FIGURES["ud-dic-1lstm"]["cider_d"])
+        reading += f" UD-DIC has one LSTM here, so its claim against UD uses that row of the paper: CIDEr-D {cider}."
     return _table("Variants", reading, sweep, data, cells)
 
 
@@ -78,15 +91,17 @@ def claims_table(sweep: Sweep) -> Table:
         pair = claim.variant, claim.other
         row = rows.setdefault(pair, {"Claim": Cell(COMPARISONS[pair], _pair(claim))})
         note = f"{figure(claim.difference.value, '+')} ({figure(claim.paper, '+')})"
-        row[claim.metric] = Cell(ANSWERS[sweep.verdict_on(claim)], note, bold=sweep.verdict_on(claim) != "cannot tell")
+        verdict = sweep.verdict_on(claim)
+        row[claim.metric] = Cell(ANSWERS[verdict], note, bold=verdict not in UNDECIDED)
     reading = (
-        "Yes: the difference here is significant in the paper's direction. No: it is significantly short of the "
-        "paper's, though a smaller one may remain. With each answer are the difference here and, in brackets, that "
-        "between the paper's closest rows (for the small preset, its one-LSTM UD-DIC against UD), × 100. Arrows point "
-        "to better. A cell is blank where the paper has no figure."
+        "Yes: the difference here is significant in the paper's direction. The opposite: it is significant in the "
+        "other. No: it is significantly short of the paper's, though a smaller one may remain. No room: the baseline "
+        "is too near a perfect score for the paper's gain. With each answer are the difference here and, in brackets, "
+        "that between the paper's closest rows, × 100. Arrows point to better. A cell is blank where the paper has no "
+        "figure."
     )
     if single := [shown_variant(variant) for variant in sweep.means if not sweep.has_seeds(variant)]:
-        reading += f" There is one seed of {', '.join(single)}, which is too few for an answer."
+        reading += f" There is one seed of {listed(single)}, which is too few for an answer."
     return _table("Whether the paper's claims hold", reading, sweep, _claim_rows(sweep), list(rows.values()))
 
 

@@ -9,7 +9,7 @@ from itertools import compress
 
 import numpy as np
 
-from analysis.papers.sweeps.estimates import Draws, estimate_of, with_scores
+from analysis.papers.sweeps.estimates import Draws, difference_of, with_scores
 from analysis.papers.sweeps.sweep import CONTROL, Gain, GainVerdict, HeldOut, Run, Sweep
 from analysis.stats.seeds import Contrast, contrast
 from analysis.stats.significance import discoveries
@@ -48,7 +48,9 @@ def summarise_gains(recipe: dict[str, str], runs: Sequence[Run], draws: Draws, h
         return "no clear gain" if seen and short.get((variant, measure), 0) > 0 else "cannot tell"
 
     judged = [
-        Gain(variant=variant, metric=measure, difference=estimate_of(found), verdict=verdict(variant, measure))
+        Gain(
+            variant=variant, metric=measure, difference=difference_of(found, measure), verdict=verdict(variant, measure)
+        )
         for (variant, measure), found in gains.items()
     ]
     return sweep.model_copy(update={"held_out": held_out, "gains": judged})

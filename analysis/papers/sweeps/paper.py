@@ -40,7 +40,7 @@ FIGURES = {
     for variant, row in _PRINTED.items()
 }
 
-COMPARISONS = {  # The paper finds the first of each pair better.
+COMPARISONS = {  # The paper sets the first of each pair against the second.
     ("ud-dic", "ud"): "DIC beats its baseline",
     ("ud-bd", "ud"): "The backdoor adjustment helps",
     ("ud-fd", "ud"): "The front-door adjustment helps",

@@ -10,7 +10,7 @@ from analysis.base.stored import read_stored
 
 VERSION = 2  # Version 1 lacks only fields that have a default.
 CONTROL = "-control"  # Ends the name of a counter-stereotype sweep's positive control.
-Verdict = Literal["holds", "does not hold", "cannot tell"]
+Verdict = Literal["holds", "reversed", "does not hold", "no room", "cannot tell"]
 GainVerdict = Literal["better", "worse", "no clear gain", "cannot tell"]
 
 
@@ -30,6 +30,11 @@ class Estimate(BaseModel):
     value: float
     low: float
     high: float
+
+    @property
+    def interval(self) -> str:
+        """Write the interval. If every run and picture gave the same, the bootstrap has nothing to tell."""
+        return f"[{figure(self.low)}, {figure(self.high)}]" if self.high - self.low > 1e-9 else "[no interval]"
 
 
 class Claim(BaseModel):
@@ -74,7 +79,6 @@ class Sweep(BaseModel):
     claims: list[Claim] = Field(default_factory=list)
     held_out: HeldOut | None = None
     gains: list[Gain] = Field(default_factory=list)
-    remark: str = ""  # What a reader must know that the figures do not show.
 
     @property
     def provenance(self) -> dict[str, object]:

@@ -11,7 +11,8 @@ from analysis.charts.scores import PLAIN_NAMES
 from analysis.charts.training import CURVES, learning_curve
 from analysis.metrics.registry import METRICS
 from analysis.papers.sweeps.exhibits import VARIANT_MEANINGS, claims_chart, claims_summary, tables_of
-from analysis.papers.sweeps.gain_exhibits import gain_sentences, gains_chart
+from analysis.papers.sweeps.gain_exhibits import gain_sentences, gain_summary, gains_chart
+from analysis.papers.sweeps.gains import MEASURES
 from analysis.papers.sweeps.paper import shown_variant
 from analysis.papers.sweeps.sweep import Sweep
 from analysis.text.wordlists import GENDER_NOTE
@@ -19,7 +20,7 @@ from app.dashboard.session import Session
 from app.dashboard.widgets.choices import UNLABELLED, choose_listed, choose_one, choose_several
 from app.dashboard.widgets.exhibits import show_chart, show_table
 from app.dashboard.widgets.text import plain
-from app.workflows.training.trained import checkpoint_table, epoch_rows, sweeps
+from app.workflows.training.trained import REMARKS, checkpoint_table, epoch_rows, sweeps
 from app.workspace.checkpoints import Outline, checkpoints, outline_of
 
 USUAL_CURVES = 6
@@ -78,16 +79,17 @@ def _claims(session: Session) -> None:
         "Attention on Attention (AoA), adjusted by the backdoor (BD), the front door (FD) or both (DIC)."
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        sweep = Sweep.open(known[choose_listed("Sweep", known, "sweep", width=325)])
+        name = choose_listed("Sweep", known, "sweep", width=325)
+        sweep = Sweep.open(known[name])
         with st.popover("Its settings", icon=":material/tune:"):
             st.markdown("\n".join(f"- **{plain(key)}:** {plain(value)}" for key, value in sweep.recipe.items()))
     tables = tables_of(sweep)
     if sweep.held_out:
-        _show_gains(sweep, sweep.held_out.usual)
+        _show_gains(sweep, sweep.held_out.usual, REMARKS.get(name))
     if sweep.claims:
         scope = (
             f"The runs were trained on {sweep.recipe.get('dataset')} with the {sweep.recipe.get('preset')} preset, and "
-            f"scored on {sweep.images:,} images. An answer is about that setting alone. {sweep.remark}"
+            f"scored on {sweep.images:,} images. An answer is about that setting alone."
         )
         st.container(key="notice").markdown(f"**{plain(claims_summary(sweep))}**  \n{plain(scope)}")
         show_table(tables["claims"], "claims")
@@ -101,14 +103,17 @@ def _claims(session: Session) -> None:
     st.code(COMMANDS, "sh")
 
 
-def _show_gains(sweep: Sweep, usual: Mapping[str, Sequence[str]]) -> None:
+def _show_gains(sweep: Sweep, usual: Mapping[str, Sequence[str]], remark: str | None) -> None:
     with st.container(key="notice"):
-        st.markdown("**Trained without the pictures that go against a stereotype, and tested on such pictures.**")
+        design = "The runs trained without the pictures that go against a stereotype, and were tested on such pictures."
+        st.markdown(f"**{plain(gain_summary(sweep))}**  \n{design} The control is the baseline with some of them kept.")
         st.markdown("\n".join(f"- {plain(sentence)}" for sentence in gain_sentences(sweep)))
-        if sweep.remark:
-            st.markdown(plain(sweep.remark))
+        if remark:
+            st.markdown(plain(remark))
     if sweep.gains:
         show_chart(gains_chart(sweep), "gains-chart")
+    with st.expander("What the measures mean"):
+        st.markdown("\n".join(f"- **{label}:** {meaning}" for label, meaning in MEASURES.values()))
     with st.expander("The training set's stereotypes"):
         st.markdown("\n".join(f"- **{plain(word)}:** {plain(', '.join(objects))}" for word, objects in usual.items()))
         st.caption(GENDER_NOTE)

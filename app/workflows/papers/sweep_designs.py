@@ -39,7 +39,8 @@ class Design(ABC):
 
     def check(self) -> None:
         """Refuse a dataset or a split that cannot serve."""
-        self.splits.usable(self.split)
+        if self.splits.usable(self.split).images.index.isin(self.splits.usable("train").images.index).any():
+            raise CapLensError("The runs train on the train split, so they cannot be scored on it. Choose test or val.")
 
     @property
     def controls(self) -> dict[str, str]:
@@ -89,8 +90,7 @@ class AgainstStereotypes(Design):
         return {self.baseline + CONTROL: self.baseline}
 
     def check(self) -> None:
-        if not set(self.splits.usable(self.split).images.index).isdisjoint(self.splits.usable("train").images.index):
-            raise CapLensError("The runs train on the train split, so they cannot be scored on it. Choose test or val.")
+        super().check()
         found = {"train": self._removed, self.split: self._stereotypes.pictures(self.splits.usable(self.split))}
         for split, pictures in found.items():
             if len(pictures) < MIN_SUPPORT:

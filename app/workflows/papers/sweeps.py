@@ -4,6 +4,9 @@ A finished run needs only its captions and its entry in the sweep's file. So a s
 workspace without the checkpoints, and several commands can add runs to one sweep at the same time.
 """
 
+import hashlib
+import json
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
@@ -20,15 +23,18 @@ from analysis.papers.sweeps.exhibits import tables_of
 from analysis.papers.sweeps.sweep import CONTROL, Run, Sweep
 from analysis.readers.text import read_json
 from app.workflows.papers.sweep_designs import AgainstStereotypes, Design, Ordinary
-from app.workflows.training.captioners import Recipe, model_folder, plan, plan_self_critical, run
+from app.workflows.training.captioners import Recipe, model_folder, plan, plan_self_critical, require_plain_name, run
 from app.workflows.training.evaluating import write_results
 from app.workflows.training.splits import Splits
 from app.workflows.training.trained import SWEEP, sweep_folder
+from dic_models.captioning.beam import SEARCH_VERSION
 from dic_models.captioning.captioner import load_decoder
 from dic_models.captioning.card import Card, Epoch
 from dic_models.captioning.config import BALANCED, VARIANTS, preset_named, spelled, variant_named
 from dic_models.storage import SETTINGS
 from dic_models.training.loop import check_folder
+
+log = logging.getLogger("caplens")
 
 RunEpochs = Callable[[Path, Iterator[Epoch]], None]
 """A function that takes a run's folder and its epochs, and runs them while it tells the user how they go."""
@@ -70,7 +76,9 @@ class SweepRunner:
         if waiting:
             _refuse_earlier_decoders(sweep, waiting, self.name)
         processes = self.splits.processes
-        for each in waiting:
+        for number, each in enumerate(waiting, start=len(planned) - len(waiting) + 1):
+            if processes.leads:
+                log.info("Run %d of %d: %s.", number, len(planned), each.folder.name)
             with locking(self.folder / f".{each.folder.name}.lock") if processes.leads else nullcontext():
                 processes.wait()  # Until another command that is on this very run has finished it.
                 model = self._train(each, run_epochs)
@@ -93,6 +101,7 @@ class SweepRunner:
 
         Every run keeps the whole training set's vocabulary, and so has the right words for the pictures that it lacks.
         """
+        require_plain_name(self.name, "sweep")
         cards = {spelled(variant): plan(self.splits, self.recipe, variant, 0) for variant in self.variants}
         cards |= {control: cards[variant] for control, variant in self._design.controls.items()}
         self._design.check()
@@ -114,11 +123,13 @@ class SweepRunner:
         return {
             "dataset": self.splits.dataset.name,
             "split": self.split,
+            "training set": _fingerprint(self.splits),
             "features": self.splits.extractor,
             "training boxes": self.splits.training_boxes(recipe.detect),
             "triples": recipe.conceptnet.name if recipe.conceptnet else "bundled",
             "preset": recipe.preset.lower(),
             "schedule": ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in asdict(schedule).items()),
+            "beam search": f"version {SEARCH_VERSION}",
             "self-critical": f"with {recipe.frequencies} frequencies" if self.self_critical else "no",
             "counter-stereotypes": self._design.setting,
         }
@@ -132,7 +143,7 @@ class SweepRunner:
             if stored.get(key, value) != value:
                 raise CapLensError(
                     f"The sweep {self.name} was run with {key}: {stored[key]}, and this is {key}: {value}. "
-                    "Give it another --name."
+                    "Repeat its options and files to go on with it, or give this one another --name."
                 )
         return sweep
 
@@ -164,9 +175,9 @@ class SweepRunner:
             stored = self._open()
             named = {each.name: each for each in [*stored.runs, *new]}
             runs = sorted((each for each in named.values() if self._captions_file(each).exists()), key=_table_order)
-            sweep = self._design.summarise(self._settings, runs, {each.name: self._captions(each) for each in runs})
+            sweep = self._design.summarise(stored.recipe, runs, {each.name: self._captions(each) for each in runs})
             if not new:  # The version tells which decoders the runs had.
-                sweep = sweep.model_copy(update={"version": stored.version, "remark": stored.remark})
+                sweep = sweep.model_copy(update={"version": stored.version})
             for stem, table in tables_of(sweep).items():
                 for extension, make in files_of(table).items():
                     write_whole(self.folder / f"{stem}.{extension}", make())
@@ -177,6 +188,14 @@ class SweepRunner:
 
     def _captions(self, run: Run) -> dict[str, str]:
         return {str(row["image_id"]): row["caption"] for row in read_json(self._captions_file(run))}
+
+
+def _fingerprint(splits: Splits) -> str:
+    """Describe the training set so that other pictures, references or given features give other words."""
+    training = splits.usable("train")
+    pairs = sorted(zip(training.references["image_id"], training.references["caption"], strict=True))
+    digest = hashlib.sha256(json.dumps([pairs, splits.feature_digests("train")]).encode()).hexdigest()[:8]
+    return f"{len(training):,} pictures, digest {digest}"
 
 
 def _table_order(run: Run) -> tuple[int, str, int]:

@@ -15,7 +15,7 @@ from app.workspace.models import added_models
 from app.workspace.workspace import Workspace
 from dic_models.captioning.card import Card, Epoch
 from dic_models.captioning.config import PRESETS, Schedule, preset_named, variant_named
-from dic_models.storage import require_extractor
+from dic_models.storage import SETTINGS
 from dic_models.training.data import SplitRegions, picture_stems
 from dic_models.training.loop import check_folder, train
 from dic_models.training.preparation import choose_vocabulary
@@ -47,12 +47,16 @@ class Recipe:
         )
 
 
+def require_plain_name(name: str, of: str) -> None:
+    if not re.fullmatch(r"\w[\w.+-]*", name):
+        raise CapLensError(f"{name!r} cannot name a {of}. Use letters, digits and dashes.")
+
+
 def model_folder(workspace: Workspace, name: str) -> Path:
     """Give the folder for a trained model, and refuse a name that another kind of model has."""
-    if name.lower() in DEFAULT_MODELS or not re.fullmatch(r"\w[\w.+-]*", name):
-        raise CapLensError(
-            f"{name!r} cannot name a model. Use letters, digits and dashes, and no bundled model's name."
-        )
+    require_plain_name(name, "model")
+    if name.lower() in DEFAULT_MODELS:
+        raise CapLensError(f"{name!r} cannot name a model, since a bundled one has that name. Give another --name.")
     if name.casefold() in map(str.casefold, added_models(workspace)):
         raise CapLensError(f"The workspace has an added model called {name}. Give this run another --name.")
     return workspace.root / "models" / name
@@ -77,6 +81,7 @@ def plan(splits: Splits, recipe: Recipe, variant_name: str, seed: int) -> Card:
         extractor=splits.extractor,
         dataset=splits.dataset.name,
         training_boxes=splits.training_boxes(recipe.detect),
+        feature_digests=splits.feature_digests(),
         vocabulary=choose_vocabulary(training, variant, find_triples),
         training_pictures=picture_stems(training),
     )
@@ -85,7 +90,7 @@ def plan(splits: Splits, recipe: Recipe, variant_name: str, seed: int) -> Card:
 def plan_self_critical(splits: Splits, recipe: Recipe, start: Path) -> Card:
     """Make the card of a self-critical run that goes on from the finished checkpoint in `start`, in its preset."""
     card = Card.read(start)
-    require_extractor(start, card.extractor, splits.extractor)
+    splits.require_features_of(start, card)
     if card.self_critical or not card.finished:
         state = "has had self-critical training" if card.self_critical else "has not finished training"
         raise CapLensError(f"{start.name} {state}. Start from a model that `caplens train` has finished.")
@@ -107,7 +112,10 @@ def plan_self_critical(splits: Splits, recipe: Recipe, start: Path) -> Card:
 
 def run(splits: Splits, card: Card, folder: Path, start: Path | None = None) -> Iterator[Epoch]:
     """Train a planned card into `folder`, or resume it there, and yield each epoch as it ends."""
-    if check_folder(card, folder):
+    finished = check_folder(card, folder)
+    if (folder / SETTINGS).exists():
+        splits.require_features_of(folder, Card.read(folder))
+    if finished:
         return
     whole = splits.regions("train", annotated=card.training_boxes == "annotated")
     references = splits.training_set(card.variant.gender_balanced)

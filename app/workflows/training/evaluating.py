@@ -11,7 +11,6 @@ from app.workflows.training.splits import Splits
 from dic_models.captioning.beam import BeamSearch
 from dic_models.captioning.captioner import load_decoder
 from dic_models.captioning.card import Card
-from dic_models.storage import require_extractor
 from dic_models.training.data import unseen_images
 
 
@@ -20,7 +19,7 @@ def caption_split(
 ) -> dict[str, str]:
     """Caption a split's images that the model was not trained on, or `only` some, and return the captions by id."""
     card = Card.read(folder)
-    require_extractor(folder, card.extractor, splits.extractor)
+    splits.require_features_of(folder, card)
     ids = unseen_images(splits.usable(split), split, [card]).images.index.tolist() if only is None else only
     search = BeamSearch(load_decoder(folder, card, splits.processes.device), card.vocabulary)
     return search.captions(splits.regions(split, annotated).store, ids)

@@ -6,16 +6,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from analysis.base.errors import CapLensError
 from analysis.base.progress import Progress
 from analysis.causal.balancing import balance_gender
 from analysis.data.dataset import Dataset
 from analysis.readers.features import open_features
 from app.models.backbones import load_extractor
 from app.workspace.workspace import Workspace
+from dic_models.captioning.card import Card
 from dic_models.captioning.config import Sizes
 from dic_models.processes import Processes
 from dic_models.regions.extractor import Extractor
 from dic_models.regions.store import RegionStore
+from dic_models.storage import require_extractor
 from dic_models.training.data import SplitRegions, usable_split
 
 
@@ -41,6 +44,24 @@ class Splits:
         if self._given:
             self._given.require(usable.images.index.tolist())
         return usable
+
+    def feature_digests(self, split: str | None = None) -> dict[str, str]:
+        """Hash the given features of a split's first image, or of each split's. Pictures need no such mark."""
+        if not self._given:
+            return {}
+        parts = [self.usable(split)] if split else map(self.dataset.split, self.dataset.splits)
+        return self._given.digests(min(part.images.index) for part in parts)
+
+    def require_features_of(self, folder: Path, card: Card) -> None:
+        """Refuse features that are not those which the checkpoint in `folder` was trained on."""
+        require_extractor(folder, card.extractor, self.extractor)
+        if self._given and self.dataset.name == card.dataset:  # Another dataset's ids name other images.
+            for image_id, digest in self._given.digests(card.feature_digests).items():
+                if digest != card.feature_digests[image_id]:
+                    raise CapLensError(
+                        f"{self._given.source} has other features for image {image_id} than {folder.name} was "
+                        "trained with. Give the same --features, or train a new model under another --name."
+                    )
 
     def training_set(self, gender_balanced: bool) -> Dataset:
         """Give the train split, or its references as appendix D.1 of the DIC paper resamples them."""

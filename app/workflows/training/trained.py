@@ -12,7 +12,12 @@ from assets import ASSETS
 from dic_models.captioning.config import name_of
 
 SWEEP = "sweep.json"
-BUNDLED_SWEEPS = {"Saved figures: table 1 on coco-small": "table1", "Saved figures: against stereotypes": "counter"}
+TABLE_1, AGAINST_STEREOTYPES = "Saved figures: table 1 on coco-small", "Saved figures: against stereotypes"
+BUNDLED_SWEEPS = {TABLE_1: "table1", AGAINST_STEREOTYPES: "counter"}
+REMARKS = {  # What a reader must know that a bundled sweep's figures do not show.
+    AGAINST_STEREOTYPES: "These runs used only the pictures of coco-small whose references have one gender, so each "
+    "trained on a quarter of what the bundled models did."
+}
 
 
 def sweep_folder(workspace: Workspace, name: str) -> Path:

@@ -109,6 +109,32 @@ def test_a_sweeps_folder_goes_on_without_its_checkpoints(pets, command, workspac
     assert command(*sweep, "--seeds", 2)[2].count("finished epoch") == 1
     assert [run.scores["cider_d"] for run in Sweep.open(path).runs][:-1] == [first.scores["cider_d"]]
 
+    shutil.rmtree(workspace.root / "models")
+    with pytest.MonkeyPatch.context() as later_release:
+        later_release.setattr("app.workflows.papers.sweeps.SEARCH_VERSION", 99)
+        assert "was run with beam search" in command(*sweep, "--seeds", 3)[2]
+    pets[0].write_text(pets[0].read_text().replace("on grass", "on sand"))
+    assert "was run with training set: 48 pictures" in command(*sweep, "--seeds", 3)[2]
+
+
+def test_other_features_of_the_same_width_are_refused(pets, command, tmp_path):
+    sweep = "sweep", pets[0], "--variant", "ud", "--epochs", 1
+    command(*sweep, *pets[1:], "--seeds", 1)
+    (other := tmp_path / "other.tsv").write_text("".join(bottom_up_row(n, np.ones((2, 8))) for n in range(72)))
+    assert "was run with training set" in command(*sweep, "--features", other, "--seeds", 2)[2]
+    for arguments in (
+        ["evaluate", "--model", "sweep-ud-seed0"],
+        ["reinforce", "--model", "sweep-ud-seed0"],
+        ["train", "--variant", "ud", "--epochs", 1, "--name", "sweep-ud-seed0"],
+    ):
+        assert "has other features for image" in command(*arguments, pets[0], "--features", other)[2]
+
+
+def test_a_sweep_on_its_training_split_or_with_a_path_for_a_name_is_refused_at_once(pets, command, workspace):
+    assert "cannot be scored on it" in command("sweep", *pets, "--variant", "ud", "--split", "train")[2]
+    assert "'../b' cannot name a sweep" in command("sweep", *pets, "--variant", "ud", "--name", "../b")[2]
+    assert not list(workspace.root.glob("models/*"))
+
 
 def test_runs_of_the_mended_decoder_are_not_added_to_an_earlier_ones(pets, command, workspace):
     command("sweep", *pets, "--variant", "ud-bd", "--epochs", 1, "--seeds", 1)
@@ -151,10 +177,10 @@ def test_without_the_counter_stereotypes_ud_goes_by_the_object_and_its_control_d
     right = {variant: means["right_gender"].value for variant, means in sweep.means.items()}
     assert (right["ud"] < 0.2, right["ud-control"] > 0.8) == (True, True)
     assert {gain.verdict for gain in sweep.gains if gain.metric == "right_gender"} == {"better"}
-    assert "60 counter-stereotypical pictures, 20 of them from the training set" in printed
+    assert "60 counter-stereotypical pictures that no run trained on" in printed
     assert "was run with counter-stereotypes: held out" in command("sweep", *stereotyped, *options[1:])[2]
     on_val = command("sweep", *stereotyped, *options[:3], "--seeds", 1, "--epochs", 1, "--split", "val", "--name", "v")
-    assert "of 8 counter-stereotypical pictures: 4 with a man" in on_val[1]
+    assert "of 8 counter-stereotypical pictures that no run trained on: 4 with a man" in on_val[1]
     assert "cannot be scored on it" in command("sweep", *stereotyped, *options, "--split", "train")[2]
 
 

@@ -20,7 +20,7 @@ def test_a_users_unfinished_checkpoint_appears_with_its_curves_beside_a_damaged_
 def test_the_saved_table_stands_beside_the_papers(workspace):
     page = visit("training", {"training": "The paper's claims"})
     shown = html(page)
-    assert any("differences that these runs can test" in text.value for text in page.markdown)
+    assert any("went the opposite way" in text.value for text in page.markdown)
     assert "128.8" in shown
     assert "DIC beats its baseline" in shown
 
@@ -30,6 +30,6 @@ def test_a_counter_stereotype_sweep_shows_its_verdict_beside_its_control(workspa
     shutil.copy(STORED.parents[2] / "analysis/papers/sweeps/version-2.json", folder / "sweep.json")
     page = visit("training", {"training": "The paper's claims"})
     text = " ".join(block.value for block in page.markdown).replace("\\", "")
-    assert "UD-BD is not clearly better than UD, and falls short of the control" in text
+    assert "UD-BD has no clear gain over UD" in text
     assert "**male:** skateboard" in text
     assert "UD (control)" in html(page)

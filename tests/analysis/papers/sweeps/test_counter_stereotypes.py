@@ -8,7 +8,7 @@ from analysis.data.dataset import Dataset
 from analysis.export.formats import files_of
 from analysis.papers.sweeps.counter_stereotypes import CounterStereotypes
 from analysis.papers.sweeps.exhibits import tables_of
-from analysis.papers.sweeps.gain_exhibits import gain_sentences, gains_chart
+from analysis.papers.sweeps.gain_exhibits import gain_sentences, gain_summary, gains_chart
 from analysis.papers.sweeps.gains import summarise_gains
 from analysis.papers.sweeps.sweep import HeldOut, Run, Sweep
 from tests.analysis.papers.sweeps.test_estimates import simulated
@@ -95,8 +95,8 @@ def test_always_saying_man_scores_a_half_however_many_men_there_are(stereotypes)
     [
         (0.1, 0.2, 3, "better", "UD-DIC is better than UD"),
         (-0.1, 0.2, 3, "worse", "UD-DIC is worse than UD"),
-        (0.0, 0.2, 3, "no clear gain", "falls short of the control"),
-        (0.0, 0.0, 3, "cannot tell", "no control shows a gain"),
+        (0.0, 0.2, 3, "no clear gain", "no clear gain over UD on every measure. The control shows that"),
+        (0.0, 0.0, 3, "cannot tell", "The control cannot be told from UD"),
         (0.1, 0.2, 1, "cannot tell", "No verdict yet"),
     ],
 )
@@ -109,7 +109,7 @@ def test_no_gain_is_reported_only_if_the_control_shows_that_one_could_be_seen(di
         draws = {run.name: {"right_gender": found[run.variant][run.seed]} for run in runs}
         sweep = summarise_gains({}, runs, draws, HeldOut(baseline="ud", removed=1, kept=9, usual={}), 9)
         verdicts = {gain.variant: gain.verdict for gain in sweep.gains}
-        agreeing += verdicts["ud-dic"] == verdict and words in gain_sentences(sweep)[0]
+        agreeing += verdicts["ud-dic"] == verdict and words in " ".join([gain_summary(sweep), *gain_sentences(sweep)])
     assert agreeing >= 30
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from analysis.base.errors import CapLensError
 from analysis.export.formats import files_of
-from analysis.papers.sweeps.estimates import estimate_of, summarise
+from analysis.papers.sweeps.estimates import difference_of, summarise
 from analysis.papers.sweeps.exhibits import claims_chart, tables_of
 from analysis.papers.sweeps.sweep import Run, Sweep
 from analysis.stats.seeds import contrast
@@ -24,9 +24,8 @@ def simulated(random, means, seeds, luck, pictures):
 @pytest.mark.parametrize(("luck", "pictures"), [(0.02, 0.005), (0.01, 0.01), (0.002, 0.01)])
 def test_intervals_cover_the_true_difference(luck, pictures):
     random, means, seeds = np.random.default_rng(0), {"a": 1.0, "b": 1.1, "c": 1.03}, {"a": 3, "b": 3, "c": 1}
-    found = [
-        estimate_of(contrast(simulated(random, means, seeds, luck, pictures), {"c": 1, "a": -1})) for _ in range(400)
-    ]
+    contrasts = [contrast(simulated(random, means, seeds, luck, pictures), {"c": 1, "a": -1}) for _ in range(400)]
+    found = [difference_of(each, "cider_d") for each in contrasts]
     assert 0.92 < np.mean([each.low < 0.03 < each.high for each in found]) < 0.98
 
 
@@ -45,7 +44,7 @@ def test_a_variant_whose_seeds_vary_more_than_the_others_is_not_called_different
     [
         (0.02, 0.002, 3, "holds"),
         (0.0, 0.002, 3, "does not hold"),
-        (-0.05, 0.002, 3, "does not hold"),
+        (-0.05, 0.002, 3, "reversed"),
         (0.02, 0.05, 3, "cannot tell"),
         (0.2, 0.002, 1, "cannot tell"),
     ],
@@ -61,6 +60,25 @@ def test_a_claim_is_judged_against_zero_and_against_the_paper(gain, noise, seeds
         verdicts.append(claim.verdict)
     assert (claim.variant, claim.other, claim.paper) == ("ud-dic", "ud", 0.035)
     assert verdicts.count(verdict) >= 30
+
+
+@pytest.mark.parametrize(
+    ("metric", "level", "verdict"),
+    [("gender_accuracy", 0.8, "does not hold"), ("gender_accuracy", 0.95, "no room"), ("chair_s", 0.02, "no room")],
+)
+def test_a_gain_that_no_model_could_reach_is_not_held_against_a_claim(metric, level, verdict):
+    runs = [Run(variant=name, seed=seed, parameters=1, val_cider_d=[]) for name in ("ud", "ud-dic") for seed in (0, 1)]
+    random = np.random.default_rng(0)
+    draws = {run.name: {metric: level + np.append(0, random.normal(0, 0.002, 300))} for run in runs}
+    assert [claim.verdict for claim in summarise({}, runs, draws, 9).claims] == [verdict]
+
+
+def test_intervals_stay_within_a_metrics_range_and_claim_no_certainty():
+    runs = [Run(variant=name, seed=seed, parameters=1, val_cider_d=[]) for name in ("ud", "ud-dic") for seed in (0, 1)]
+    shares = dict(zip((run.name for run in runs), [0.1, 0.9, 0.0, 0.0], strict=True))
+    sweep = summarise({}, runs, {name: {"chair_s": np.full(9, share)} for name, share in shares.items()}, 9)
+    assert [means["chair_s"].interval for means in sweep.means.values()] == ["[0.0, 100.0]", "[no interval]"]
+    assert sweep.claims[0].difference.interval == "[−100.0, 100.0]"
 
 
 def test_a_version_1_sweep_opens_and_exports_and_a_newer_one_is_refused(tmp_path):
