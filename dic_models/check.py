@@ -197,8 +197,11 @@ class DeviceCheck:
     def segmenter(self) -> StepResult:
         torch.manual_seed(0)
         network, boxed = Segmenter.untrained(), (self._images()[0], self.pictures[0].boxes[:2])
+        # SAM 2 swaps a doubtful mask for its best other one. Untrained, those tie, and rounding would choose.
+        network.mask_decoder.dynamic_multimask_via_stability = False
         on_device, on_cpu = Segmenter(copy.deepcopy(network), self.device), Segmenter(network, CPU)
         passed, distance = _compare(on_device.predict(*boxed), on_cpu.predict(*boxed), BFLOAT16)
+        on_device.model.mask_decoder.dynamic_multimask_via_stability = True
         return StepResult(passed, f"{distance}; {_rate(partial(on_device.predict, *boxed), 1)}")
 
     def _captioner(self, model: Path, device: torch.device) -> RegionCaptioner:

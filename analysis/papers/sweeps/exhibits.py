@@ -1,6 +1,7 @@
 """A sweep's tables and chart, with the paper's figures beside ours."""
 
 from collections import Counter
+from typing import Final
 
 import altair as alt
 import pandas as pd
@@ -22,7 +23,7 @@ ANSWERS = {
     "no room": "no room",
     "cannot tell": "cannot tell",
 }
-UNDECIDED = ("no room", "cannot tell")
+UNDECIDED: Final = ("no room", "cannot tell")
 VARIANT_MEANINGS = {
     "ud": "baseline",
     "ud-bd": "backdoor",
