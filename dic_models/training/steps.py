@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import groupby
 
 import numpy as np
 import torch
 from torch import nn
 
 from analysis.base.errors import CapLensError
+from dic_models.captioning.attention import AttentionOnAttention
 from dic_models.captioning.config import Schedule
 from dic_models.captioning.decoder import Decoder
 from dic_models.device import mixed_precision
@@ -18,19 +20,30 @@ from dic_models.sharing import BatchSize
 from dic_models.training.objectives import CrossEntropy
 
 DICTIONARY_RATE = 0.1  # Section 4.5 of the DIC paper.
+AOA_HIGHEST_RATE = 3e-4  # At the small preset's own rate, attention on attention does worse on unseen pictures.
 WARM_UP = 0.15
 MAX_GRADIENT_NORM = 1.0
 
 
 def build_optimiser(decoder: Decoder, schedule: Schedule) -> torch.optim.AdamW:
-    """Make an AdamW whose groups each take their `share` of the learning rate."""
-    dictionaries = list(decoder.dictionaries.parameters())
-    rest = [weight for name, weight in decoder.named_parameters() if not name.startswith("dictionaries.")]
-    groups = [
-        {"params": [weight for weight in rest if weight.ndim > 1], "share": 1.0},
-        {"params": [weight for weight in rest if weight.ndim == 1], "share": 1.0, "weight_decay": 0.0},
-        {"params": dictionaries, "share": DICTIONARY_RATE},
+    """Make an AdamW whose groups each take their `share` of the learning rate.
+
+    A resume file numbers the weights in this order: matrices, vectors, dictionaries.
+    """
+    slowed = isinstance(decoder.attention, AttentionOnAttention) and schedule.learning_rate > AOA_HIGHEST_RATE
+    attention_share = AOA_HIGHEST_RATE / schedule.learning_rate if slowed else 1.0
+    rest = [
+        (weight, attention_share if name.startswith("attention.") else 1.0)
+        for name, weight in decoder.named_parameters()
+        if not name.startswith("dictionaries.")
     ]
+    matrices = [(weight, share, schedule.weight_decay) for weight, share in rest if weight.ndim > 1]
+    vectors = [(weight, share, 0.0) for weight, share in rest if weight.ndim == 1]
+    groups = [
+        {"params": [weight for weight, *_ in alike], "share": share, "weight_decay": decay}
+        for (share, decay), alike in groupby(matrices + vectors, key=lambda entry: entry[1:])
+    ]
+    groups.append({"params": list(decoder.dictionaries.parameters()), "share": DICTIONARY_RATE})
     return torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)
 
 

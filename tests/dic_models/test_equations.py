@@ -164,10 +164,20 @@ def test_the_decoder_is_equation_26(variant, four_lstms):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_only_the_dictionaries_learn_at_a_tenth_of_the_rate(variant):
-    decoder, schedule = toys.decoder(variant), Schedule(learning_rate=5e-4, decay="steps")
+@pytest.mark.parametrize(("rate", "aoa_rate"), [(3e-3, 3e-4), (1e-4, 1e-4)])
+def test_only_the_dictionaries_and_attention_on_attention_learn_more_slowly(variant, rate, aoa_rate):
+    decoder, schedule = toys.decoder(variant), Schedule(learning_rate=rate, decay="steps")
+    slower = {"dictionaries": rate / 10, "attention": aoa_rate if variant.startswith("aoa") else rate}
     optimiser = build_optimiser(decoder, schedule)
     set_learning_rate(optimiser, schedule, epochs_done=5.5)
     rates = {id(weight): group["lr"] for group in optimiser.param_groups for weight in group["params"]}
     for name, weight in decoder.named_parameters():
-        assert rates[id(weight)] == pytest.approx(4e-5 if name.startswith("dictionaries") else 4e-4)
+        assert rates[id(weight)] == pytest.approx(0.8 * slower.get(name.split(".")[0], rate))
+
+
+@pytest.mark.parametrize("variant", ["ud-dic", "aoa-dic"])
+def test_the_optimiser_numbers_the_weights_as_resume_files_do(variant):
+    decoder = toys.decoder(variant)
+    named = sorted(decoder.named_parameters(), key=lambda pair: 2 if "dictionaries." in pair[0] else pair[1].ndim == 1)
+    held = [weight for group in build_optimiser(decoder, Schedule()).param_groups for weight in group["params"]]
+    assert [id(weight) for weight in held] == [id(weight) for _, weight in named]
