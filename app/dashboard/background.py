@@ -14,6 +14,7 @@ from typing import Any, Generic, TypeVar
 import streamlit as st
 
 from analysis.base.errors import CapLensError
+from analysis.base.memory import settle_imports
 from analysis.base.progress import Progress
 from app.dashboard.widgets.text import plain
 from app.models.model import Model
@@ -119,6 +120,7 @@ def working(task: str) -> Iterator[Progress]:
 def _show_progress(work: Work[Any]) -> None:
     if work.finished.is_set():
         st.rerun()
+    settle_imports()  # Or collecting after each refresh takes most of the time from work that is importing torch.
     work.watched = time.monotonic()
     doing, done, total = work.position
     count = f": {done:,} of {total:,}" if total > 1 else ""
