@@ -45,6 +45,15 @@ def collector_paused() -> Iterator[None]:
         gc.enable()
 
 
+def collect_everything() -> None:
+    """Free all garbage, including what was alive when this module hid it from the collector."""
+    hiding = gc.get_freeze_count() > 0
+    gc.unfreeze()
+    gc.collect()
+    if hiding:
+        gc.freeze()
+
+
 def settle_imports() -> None:
     """Hide the imported modules from the garbage collector, which Streamlit runs after every click."""
     _settle(len(sys.modules))

@@ -1,6 +1,5 @@
 """The models that this process has loaded, kept within a budget of memory for each device."""
 
-import gc
 import os
 import sys
 import threading
@@ -10,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from analysis.base.errors import CapLensError
+from analysis.base.memory import collect_everything
 
 BUDGET_VARIABLE = "CAPLENS_MODEL_MEMORY"
 MOST_UNCOUNTED = 16  # Idle models of unknown or no size, such as each epoch of a checkpoint that is in training.
@@ -118,7 +118,7 @@ class LoadedModels:
 
     def _drop(self, key: Hashable) -> None:
         self._slots.pop(key).loaded = None
-        gc.collect()  # A network's modules refer to each other, so its memory comes back only now.
+        collect_everything()  # A network's modules refer to each other, so its memory comes back only now.
         if torch := sys.modules.get("torch"):
             torch.cuda.empty_cache()  # Or other processes, such as jobs, could not have it.
 

@@ -1,9 +1,11 @@
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from analysis.base.errors import CapLensError
+from analysis.base.memory import collector_paused
 from app.models.memory import BUDGET_VARIABLE, Footprint, LoadedModels, check_fits
 
 SIX_OF_TWENTY = Footprint(6 * 10**9, "the CPU", 20 * 10**9)  # So two fit in the usual share, and three do not.
@@ -52,6 +54,19 @@ def test_a_job_gets_the_memory_of_idle_models_only():
     with loaded.using("busy", SIX_OF_TWENTY, object, alone=True):
         loaded.make_room()
     assert [key for key in ("idle", "busy", "endpoint") if key not in loaded] == ["idle"]
+
+
+def test_a_dropped_model_is_freed_though_it_was_hidden_from_the_collector():
+    class Network:
+        def __init__(self):
+            self.parent = self
+
+    loaded = LoadedModels()
+    with collector_paused(), loaded.using("a", SIX_OF_TWENTY, Network, alone=True) as network:
+        alive = weakref.ref(network)
+    del network
+    loaded.make_room()
+    assert alive() is None
 
 
 def test_a_load_that_fails_is_tried_again():
