@@ -1,4 +1,4 @@
-"""Buttons that change something. Each acts on the thing that it was drawn for, and once.
+"""Widgets that change something. Each acts on the thing that it was drawn for, and once.
 
 A plain `st.button` does neither. It is known by its label, so a click from a page that is out of date lands on whatever
 now has that label. And a second click stops the first run half way, and starts another beside it.
@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NoReturn, Self, TypeVar
 
 import streamlit as st
 
@@ -25,12 +25,50 @@ class _Actions:
     """One browser tab's actions. A run that was told to stop can still write here, but not to `st.session_state`."""
 
     acting: threading.Lock = field(default_factory=threading.Lock)
-    presses: Counter[str] = field(default_factory=Counter)
+    turns: Counter[str] = field(default_factory=Counter)
     sequels: list[Callable[[], object]] = field(default_factory=list)
 
 
 def show_failure(error: CapLensError) -> None:
     st.toast(plain(error), icon=":material/error:", duration="infinite")
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One use of a widget that acts. The next use has another key, so what the browser sends late is ignored."""
+
+    identity: str
+    number: int
+
+    @classmethod
+    def of(cls, subject: object) -> Self:
+        """Return this tab's next turn at `subject`, which is known by its `repr`."""
+        identity = hashlib.sha256(repr(subject).encode()).hexdigest()[:16]
+        return cls(identity, _actions().turns[identity])
+
+    @property
+    def key(self) -> str:
+        return f"{self.identity}-{self.number}"
+
+    def take(
+        self,
+        action: Callable[[], Result],
+        then: Callable[[Result], object] | None,
+        failed: Callable[[CapLensError], object] = show_failure,
+    ) -> NoReturn:
+        """Call `action`, unless another run has taken this turn, and draw the page again. See `action_button`."""
+        actions = _actions()
+        with actions.acting:
+            if actions.turns[self.identity] == self.number:
+                actions.turns[self.identity] += 1
+                try:
+                    result = action()
+                except CapLensError as error:
+                    actions.sequels.append(partial(failed, error))
+                else:
+                    if then:
+                        actions.sequels.append(partial(then, result))
+        st.rerun()
 
 
 def single_click(key: str) -> str:
@@ -54,22 +92,9 @@ def action_button(
     is drawn again: like callbacks, these may set widgets and change the address. In a form, pass
     `button=st.form_submit_button`.
     """
-    actions = _actions()
-    identity = hashlib.sha256(repr((label, subject)).encode()).hexdigest()[:16]
-    presses = actions.presses[identity]
-    if not button(label, key=single_click(f"{identity}-{presses}"), **style):
-        return
-    with actions.acting:
-        if actions.presses[identity] == presses:
-            actions.presses[identity] += 1
-            try:
-                result = action()
-            except CapLensError as error:
-                actions.sequels.append(partial(failed, error))
-            else:
-                if then:
-                    actions.sequels.append(partial(then, result))
-    st.rerun()
+    turn = Turn.of((label, subject))
+    if button(label, key=single_click(turn.key), **style):
+        turn.take(action, then, failed)
 
 
 def finish_actions() -> None:

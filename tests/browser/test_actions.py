@@ -1,4 +1,4 @@
-"""A button acts once, and on what it was drawn for, however it is clicked."""
+"""A button or an uploader acts once, and on what it was drawn for, however the page is clicked."""
 
 import sys
 
@@ -39,18 +39,62 @@ st.text(f"Next: {first.stem}. Removed: {st.session_state.get('removed')}.")
 st.html(f"<script>{(ASSETS / 'theme/dashboard.js').read_text('utf-8')}</script>", unsafe_allow_javascript=True)
 """
 
+# The page waits for the file `go` at the place that the file `wait` names, once it has begun to keep an upload.
+UPLOADING = """
+import sys
+from pathlib import Path
 
-def test_a_second_click_and_a_click_from_an_old_page_do_nothing(page, workspace, tmp_path):
-    for name in "abcde":
-        (tmp_path / f"{name}.txt").touch()
-    (tmp_path / "page.py").write_text(SCRIPT, "utf-8")
+import streamlit as st
+
+from analysis.base.errors import CapLensError
+from app.dashboard import address
+from app.dashboard.actions import finish_actions
+from app.dashboard.widgets.uploaders import take_uploads
+from tests.app.workspace.fakes import wait_for
+
+folder = Path(sys.argv[1])
+
+
+def pause(place):
+    if (folder / "log").exists() and (folder / "wait").read_text("utf-8") == place:
+        (folder / "waiting").touch()
+        wait_for((folder / "go").exists)
+
+
+def keep(name, content):
+    if not content:
+        raise CapLensError(f"{name} is empty.")
+    with (folder / "log").open("ab") as log:
+        log.write(content)
+    pause("keeping")
+    return name
+
+
+finish_actions()
+address.settle("page")
+again = st.button("Draw again")
+st.button("Go elsewhere", on_click=address.change, args=[{"kept": "other"}])
+pause("drawing")
+refusals = take_uploads("Files", keep, lambda names: address.change({"kept": names}), accept_multiple_files=True)
+st.text(f"Kept: {address.get_all('kept')}. Refused: {refusals}. Again: {again}.")
+"""
+
+
+def serving(script, workspace, tmp_path):
+    (tmp_path / "page.py").write_text(script, "utf-8")
     server = Server(workspace)
     settings = {"server.address": "127.0.0.1", "server.port": server.port, "server.headless": True}
     settings |= {"server.fileWatcherType": "none", "browser.gatherUsageStats": False, "logger.hideWelcomeMessage": True}
     options = [f"--{name}={value}" for name, value in settings.items()]
     server.command = [sys.executable, "-m", "streamlit", "run", *options, str(tmp_path / "page.py"), str(tmp_path)]
+    return server
+
+
+def test_a_second_click_and_a_click_from_an_old_page_do_nothing(page, workspace, tmp_path):
+    for name in "abcde":
+        (tmp_path / f"{name}.txt").touch()
     button = page.get_by_role("button", name="Remove")
-    with server:
+    with serving(SCRIPT, workspace, tmp_path) as server:
         page.goto(server.url)
         button.click()
         wait_for((tmp_path / "log").exists)
@@ -68,3 +112,26 @@ def test_a_second_click_and_a_click_from_an_old_page_do_nothing(page, workspace,
         button.click()
         expect(page.get_by_text("Next: c. Removed: a.")).to_be_visible()
     assert (tmp_path / "log").read_text("utf-8") == "a"
+
+
+@pytest.mark.parametrize("place", ["keeping", "drawing"])
+def test_an_upload_is_taken_once_though_a_click_comes_in_the_middle(page, workspace, tmp_path, place):
+    for name, content in {"a": "a", "empty": "", "b": "b", "wait": place}.items():
+        (tmp_path / name).write_text(content, "utf-8")
+    again = page.get_by_role("button", name="Draw again")
+    outcome = "Kept: ['a', 'b']. Refused: ['empty is empty.']."
+    with serving(UPLOADING, workspace, tmp_path) as server:
+        page.goto(server.url)
+        page.locator("input[type=file]").set_input_files([tmp_path / name for name in ("a", "empty", "b")])
+        wait_for((tmp_path / "waiting").exists)
+        again.click()
+        page.wait_for_timeout(1000)  # For the click to reach the server, which shows no sign of it.
+        (tmp_path / "go").touch()
+        expect(page.get_by_text(f"{outcome} Again: True.")).to_be_visible()
+
+        page.get_by_role("button", name="Go elsewhere").click()
+        expect(page.get_by_text("Kept: ['other']. Refused: [].")).to_be_visible()
+        page.locator("input[type=file]").set_input_files(tmp_path / "a")
+        expect(page.get_by_text("Kept: ['a'].")).to_be_visible()
+    assert (tmp_path / "log").read_text("utf-8") == "aba"
+    assert "Traceback" not in server.log.read_text("utf-8")

@@ -1,18 +1,16 @@
-"""Forms that change the workspace, and the fields for uploads, paths and numbers."""
+"""Forms that change the workspace, and the fields for paths and numbers."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
-from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
-from streamlit.runtime.scriptrunner import get_script_run_ctx
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from analysis.base.errors import CapLensError
 from app.dashboard.actions import action_button
 from app.dashboard.widgets.text import plain
+from app.dashboard.widgets.uploaders import release
 from app.workspace.workspace import Outcome
 
 
@@ -60,8 +58,7 @@ class Form:
 
         def succeeded(outcomes: Sequence[Outcome]) -> None:
             for key in self._uploaders:
-                files = st.session_state.get(key) or []
-                release(files if isinstance(files, list) else [files])
+                release(st.session_state.get(key))
             shown = [] if self._quiet else outcomes
             st.session_state.update({f"{self.name}-outcome": shown, f"{self.name}-round": self._round + 1})
             if then:
@@ -78,35 +75,6 @@ def typed_path(typed: str) -> Path | None:
     """Read the path in a text field, without the quotation marks that Windows's "Copy as path" adds."""
     text = typed.strip().strip("\"'")
     return Path(os.path.expanduser(text)) if text else None
-
-
-def take_upload(label: str, key: str, keep: Callable[[str, bytes], None], megabytes: int) -> None:
-    """Draw an uploader that gives a file's name and content to `keep` at once, and then stands empty.
-
-    `keep` may set other widgets. If it raises `CapLensError`, the message is shown below.
-    """
-    turn = st.session_state.get(f"{key}-turn", 0)  # Only a new key empties an uploader.
-
-    def take() -> None:
-        if file := st.session_state[f"{key}-{turn}"]:
-            try:
-                keep(file.name, file.getvalue())
-                st.session_state[f"{key}-turn"] = turn + 1
-                release([file])
-            except CapLensError as error:
-                st.session_state[f"{key}-problem"] = str(error)
-
-    st.file_uploader(label, key=f"{key}-{turn}", on_change=take, max_upload_size=megabytes)
-    if problem := st.session_state.pop(f"{key}-problem", None):
-        st.error(plain(problem))
-
-
-def release(files: Iterable[UploadedFile]) -> None:
-    """Free uploads, which Streamlit holds in memory until the visitor leaves, even when the uploader is gone."""
-    context = get_script_run_ctx()
-    if context and isinstance(context.uploaded_file_mgr, MemoryUploadedFileManager):
-        for file in files:
-            context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)
 
 
 def typed_number(label: str, start: float, step: int, key: str, **style: Any) -> float | None:

@@ -14,7 +14,8 @@ from app.dashboard import address
 from app.dashboard.audits import COMMON_IMAGES, WORD_LISTS, differ_in_images
 from app.dashboard.session import Session
 from app.dashboard.widgets.choices import UNLABELLED, choose_optional, choose_pills, choose_switch
-from app.dashboard.widgets.forms import take_upload
+from app.dashboard.widgets.text import plain
+from app.dashboard.widgets.uploaders import take_uploads
 from app.workspace.library import WORD_LIST_MEGABYTES, add_report, add_word_lists, word_list_files
 from app.workspace.workspace import Workspace
 
@@ -38,15 +39,12 @@ def choose_common_images(session: Session, split: str | None) -> None:
 
 def settings_menu(session: Session, scorers: bool) -> tuple[str, ...]:
     """Draw the menu of word lists and, with `scorers`, of what is made on request. Return what was chosen."""
-
-    def keep(name: str, content: bytes) -> None:
-        address.change({WORD_LISTS: add_word_lists(session.workspace, name, content)})
-
     with st.popover("Settings", icon=":material/tune:"), st.container(width=400):
         names = list(word_list_files(session.workspace))
         choose_optional("Word lists", names, WORD_LISTS, placeholder="Built in")
         own = "Add your own: TOML like the built-in lists, or CHAIR's synonyms.txt"
-        take_upload(own, "word-list-file", keep, WORD_LIST_MEGABYTES)
+        keep = partial(add_word_lists, session.workspace)
+        _take_file(own, keep, lambda name: address.change({WORD_LISTS: name}), WORD_LIST_MEGABYTES)
         st.download_button(
             "The built-in lists, to edit",
             BUILT_IN.read_bytes,
@@ -65,11 +63,11 @@ def settings_menu(session: Session, scorers: bool) -> tuple[str, ...]:
 def open_menu(workspace: Workspace, opened: Callable[[str], None]) -> None:
     """Draw the menu that uploads a saved report. `opened` gets the name that the workspace lists it under."""
 
-    def keep(name: str, content: bytes) -> None:
-        opened(add_report(workspace, content, Path(name).stem, name))
+    def keep(name: str, content: bytes) -> str:
+        return add_report(workspace, content, Path(name).stem, name)
 
     with st.popover("Open", icon=":material/folder_open:"), st.container(width=380):
-        take_upload(f"A saved report ({SUFFIX}). The workspace keeps a copy.", "report-file", keep, MAX_MEGABYTES)
+        _take_file(f"A saved report ({SUFFIX}). The workspace keeps a copy.", keep, opened, MAX_MEGABYTES)
 
 
 def export_menu(view: View) -> None:
@@ -85,3 +83,9 @@ def export_menu(view: View) -> None:
             with st.container(gap="xxsmall"):
                 st.download_button(f"{label} ({suffix})", make, name, on_click="ignore", width="stretch")
                 st.caption(meaning)
+
+
+def _take_file(label: str, keep: Callable[[str, bytes], str], then: Callable[[str], None], megabytes: int) -> None:
+    """Draw an uploader of one file. `then` gets the name that `keep` stored it under."""
+    for refusal in take_uploads(label, keep, lambda names: then(names[0]), max_upload_size=megabytes):
+        st.error(plain(refusal))

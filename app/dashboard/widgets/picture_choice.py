@@ -1,18 +1,18 @@
 """Choosing one picture, from the dataset or by upload. The choice is in the URL, and shared by the pages."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import streamlit as st
 
-from analysis.base.errors import CapLensError
 from analysis.data.ids import Matcher
 from analysis.data.pictures import MAX_MEGAPIXELS, Picture
 from app.dashboard import address
 from app.dashboard.session import Session
 from app.dashboard.widgets.choices import mirror
-from app.dashboard.widgets.forms import release
 from app.dashboard.widgets.notices import warn_of_changes
 from app.dashboard.widgets.text import plain
+from app.dashboard.widgets.uploaders import take_uploads
 from app.workspace.uploads import open_upload, store_upload
 
 KEY = "picture"
@@ -49,18 +49,16 @@ def choose_picture(session: Session) -> Chosen:
         for label, icon, step in (("Previous", "chevron_left", -1), ("Next", "chevron_right", 1)):
             neighbour = options[(options.index(current) + step) % len(options)]
             st.button(label, icon=f":material/{icon}:", on_click=select_picture, args=[neighbour])
-        key = f"uploader-{st.session_state.get('upload-turn', 0)}"
-        st.file_uploader(
+        refusals = take_uploads(
             "Or upload pictures",
+            partial(store_upload, session.workspace),
+            _show_uploaded,
             accept_multiple_files=True,
-            key=key,
-            on_change=_take_uploads,
-            args=[session, key],
             help=f"JPEG, PNG, WebP, AVIF, GIF, BMP or TIFF, of up to {MAX_MEGAPIXELS} megapixels.",
         )
     with st.container():  # Always there, so that the page below is not drawn twice as the messages go.
-        for problem in st.session_state.pop("picture-problems", []):
-            st.error(plain(problem), icon=":material/broken_image:")
+        for refusal in refusals:
+            st.error(plain(refusal), icon=":material/broken_image:")
         if image_id is not None:
             warn_of_changes(session, image_id)
 
@@ -95,17 +93,7 @@ def _find(session: Session, wanted: str) -> str | None:
     return wanted if wanted in images.index else Matcher.of(images).find(wanted) or None
 
 
-def _take_uploads(session: Session, key: str) -> None:
-    stored, problems = [], []
-    for file in st.session_state[key]:
-        try:
-            stored.append(store_upload(session.workspace, file.name, file.getvalue()))
-        except CapLensError as error:
-            problems.append(str(error))
-    release(st.session_state[key])
-    for label in stored:
+def _show_uploaded(labels: list[str]) -> None:
+    for label in labels:
         _remember_upload(label)
-    if stored:
-        select_picture(stored[0])
-    # A new key empties the uploader, ready for more.
-    st.session_state.update({"picture-problems": problems, "upload-turn": st.session_state.get("upload-turn", 0) + 1})
+    select_picture(labels[0])

@@ -5,7 +5,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFileRec
 
 from analysis.audit import audit
 from analysis.charts.palette import COLOURS
-from app.dashboard.widgets import forms
+from app.dashboard.widgets import uploaders
 from tests.analysis.charts.planted import ODD, add_planted, planted
 from tests.app.dashboard.test_report_pages import html, labelled, visit
 
@@ -54,6 +54,6 @@ def test_a_released_upload_leaves_the_server_s_memory(monkeypatch):
     for file in files:
         manager.add_file("visitor", file)
     context = SimpleNamespace(uploaded_file_mgr=manager, session_id="visitor")
-    monkeypatch.setattr(forms, "get_script_run_ctx", lambda: context)
-    forms.release(files[:1])
+    monkeypatch.setattr(uploaders, "get_script_run_ctx", lambda: context)
+    uploaders.release(files[:1])
     assert manager.get_files("visitor", ["a", "b"]) == files[1:]

@@ -1,0 +1,81 @@
+"""Uploaders that take their files at once, and the freeing of uploads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import streamlit as st
+from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from analysis.base.errors import CapLensError
+from app.dashboard import address
+from app.dashboard.actions import Turn
+
+Kept = TypeVar("Kept")
+
+
+@dataclass
+class _Refusals:
+    """Why an uploader's last files were refused, and the address at which that was first shown."""
+
+    messages: list[str]
+    shown_at: dict[str, list[str]] | None = None
+
+
+def take_uploads(
+    label: str, keep: Callable[[str, bytes], Kept], then: Callable[[list[Kept]], object], **style: Any
+) -> list[str]:
+    """Draw an uploader that gives each file's name and content to `keep`, once, and then stands empty.
+
+    `keep` must not call Streamlit, and refuses a file by raising `CapLensError`. If it kept any, its results go to
+    `then`, which may change the address. Return the refusals' messages, until the address changes or more files come.
+    """
+    turn, refusals_key = Turn.of(label), f"refusals-{label}"
+    # No `on_change` callback: a click can stop one half way, or have it called again on files that were freed.
+    files = _listed(st.file_uploader(label, key=f"uploader-{turn.key}", **style))
+
+    def keep_each() -> tuple[list[Kept], list[str]]:
+        kept, messages = [], []
+        for file in files:
+            try:
+                kept.append(keep(file.name, file.getvalue()))
+            except CapLensError as error:
+                messages.append(str(error))
+        return kept, messages
+
+    def finish(outcome: tuple[list[Kept], list[str]]) -> None:
+        kept, messages = outcome
+        release(files)
+        st.session_state[refusals_key] = _Refusals(messages)
+        if kept:
+            then(kept)
+
+    if files:
+        turn.take(keep_each, finish)
+    return _current_refusals(refusals_key)
+
+
+def release(files: UploadedFile | list[UploadedFile] | None) -> None:
+    """Free uploads, which Streamlit holds in memory until the visitor leaves, even when the uploader is gone."""
+    context = get_script_run_ctx()
+    if context and isinstance(context.uploaded_file_mgr, MemoryUploadedFileManager):
+        for file in _listed(files):
+            context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)
+
+
+def _listed(files: UploadedFile | list[UploadedFile] | None) -> list[UploadedFile]:
+    if files is None:
+        return []
+    return files if isinstance(files, list) else [files]
+
+
+def _current_refusals(key: str) -> list[str]:
+    """Return the messages for as long as the address stays, since a page also redraws itself when a model finishes."""
+    refusals: _Refusals = st.session_state.get(key, _Refusals([]))
+    if refusals.shown_at is None:
+        refusals.shown_at = address.whole()
+    if refusals.shown_at != address.whole():
+        refusals.messages = []
+    return refusals.messages
