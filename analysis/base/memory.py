@@ -1,4 +1,4 @@
-"""Allocator settings for a process that does one large job. They are process-wide, so library code leaves them be."""
+"""Control of the allocator and the garbage collector. Each of these affects the whole process."""
 
 import ctypes
 import gc

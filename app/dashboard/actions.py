@@ -37,6 +37,7 @@ def show_failure(error: CapLensError) -> None:
 class Turn:
     """One use of a widget that acts. The next use has another key, so what the browser sends late is ignored."""
 
+    actions: _Actions
     identity: str
     number: int
 
@@ -44,7 +45,8 @@ class Turn:
     def of(cls, subject: object) -> Self:
         """Return this tab's next turn at `subject`, which is known by its `repr`."""
         identity = hashlib.sha256(repr(subject).encode()).hexdigest()[:16]
-        return cls(identity, _actions().turns[identity])
+        actions = _actions()
+        return cls(actions, identity, actions.turns[identity])
 
     @property
     def key(self) -> str:
@@ -57,7 +59,7 @@ class Turn:
         failed: Callable[[CapLensError], object] = show_failure,
     ) -> NoReturn:
         """Call `action`, unless another run has taken this turn, and draw the page again. See `action_button`."""
-        actions = _actions()
+        actions = self.actions
         with actions.acting:
             if actions.turns[self.identity] == self.number:
                 actions.turns[self.identity] += 1

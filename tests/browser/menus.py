@@ -1,4 +1,4 @@
-"""Choosing from a drop-down list."""
+"""Drop-down lists and uploaders, which a redraw can take from under a test."""
 
 from contextlib import suppress
 
@@ -14,3 +14,8 @@ def choose(page, label, option):
         with suppress(TimeoutError):
             return entry.click(timeout=5000)
     raise AssertionError(f"{label} never offered {option}")
+
+
+def uploader(page):
+    """The page's one uploader. Until a run ends, those that it replaced stay in the page, hidden."""
+    return page.locator("[data-stale=false] input[type=file]:enabled")

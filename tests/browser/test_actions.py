@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tests.app.workspace.fakes import wait_for
+from tests.browser.menus import uploader
 from tests.browser.server import Server
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -45,6 +46,7 @@ import sys
 from pathlib import Path
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from analysis.base.errors import CapLensError
 from app.dashboard import address
@@ -72,11 +74,16 @@ def keep(name, content):
 
 finish_actions()
 address.settle("page")
-again = st.button("Draw again")
+if st.button("Draw again"):
+    st.session_state["clicks"] = st.session_state.get("clicks", 0) + 1
+with st.container():
+    st.fragment(lambda: st.progress(0), run_every=0.5)()  # With each refresh, the browser sends its widgets again.
 st.button("Go elsewhere", on_click=address.change, args=[{"kept": "other"}])
 pause("drawing")
 refusals = take_uploads("Files", keep, lambda names: address.change({"kept": names}), accept_multiple_files=True)
-st.text(f"Kept: {address.get_all('kept')}. Refused: {refusals}. Again: {again}.")
+held = sum(map(len, get_script_run_ctx().uploaded_file_mgr.file_storage.values()))
+clicks = st.session_state.get("clicks", 0)
+st.text(f"Kept: {address.get_all('kept')}. Refused: {refusals}. Held: {held}. Clicks: {clicks}.")
 """
 
 
@@ -119,19 +126,24 @@ def test_an_upload_is_taken_once_though_a_click_comes_in_the_middle(page, worksp
     for name, content in {"a": "a", "empty": "", "b": "b", "wait": place}.items():
         (tmp_path / name).write_text(content, "utf-8")
     again = page.get_by_role("button", name="Draw again")
-    outcome = "Kept: ['a', 'b']. Refused: ['empty is empty.']."
+    outcome = "Kept: ['a', 'b']. Refused: ['empty is empty.']. Held: 0."
     with serving(UPLOADING, workspace, tmp_path) as server:
         page.goto(server.url)
-        page.locator("input[type=file]").set_input_files([tmp_path / name for name in ("a", "empty", "b")])
+        uploader(page).set_input_files([tmp_path / name for name in ("a", "empty", "b")])
         wait_for((tmp_path / "waiting").exists)
+        if place == "keeping":
+            expect(page.get_by_text("Reading the files")).to_be_visible()
+            expect(uploader(page)).to_have_count(0)
         again.click()
         page.wait_for_timeout(1000)  # For the click to reach the server, which shows no sign of it.
         (tmp_path / "go").touch()
-        expect(page.get_by_text(f"{outcome} Again: True.")).to_be_visible()
+        expect(page.get_by_text(f"{outcome} Clicks: 1.")).to_be_visible()
+        again.click()
+        expect(page.get_by_text(f"{outcome} Clicks: 2.")).to_be_visible()
 
         page.get_by_role("button", name="Go elsewhere").click()
         expect(page.get_by_text("Kept: ['other']. Refused: [].")).to_be_visible()
-        page.locator("input[type=file]").set_input_files(tmp_path / "a")
+        uploader(page).set_input_files(tmp_path / "a")
         expect(page.get_by_text("Kept: ['a'].")).to_be_visible()
     assert (tmp_path / "log").read_text("utf-8") == "aba"
     assert "Traceback" not in server.log.read_text("utf-8")

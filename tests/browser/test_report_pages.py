@@ -7,6 +7,7 @@ from pypdf import PdfReader
 
 from analysis.audit.report import Report
 from tests.analysis.charts.planted import add_planted, planted
+from tests.browser.menus import uploader
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -76,9 +77,9 @@ def test_from_a_point_and_a_cell_to_the_pictures_and_the_files(server, page, wor
     expect(page.get_by_text("Saved figures (")).to_be_visible()
     expect(page).not_to_have_url(re.compile("biased"))
     page.get_by_test_id("stPopoverButton").filter(has_text="Open").click()
-    page.locator("input[type=file]").set_input_files(tmp_path / "picture.png")
+    uploader(page).set_input_files(tmp_path / "picture.png")
     expect(page.get_by_text("is not a CapLens report")).to_be_visible()
-    page.locator("input[type=file]").set_input_files(saved)
+    uploader(page).set_input_files(saved)
     expect(page.get_by_text("Saved figures (planted, 96 images)")).to_be_visible()
     assert "Traceback" not in server.log.read_text()
 

@@ -37,6 +37,22 @@ def mirror(name: str, value: object, write: Callable[[Any], address.Value]) -> d
     return {"key": key, "on_change": on_change}
 
 
+def selection(key: str, part: str, on_select: Callable[[Any], object]) -> dict[str, Any]:
+    """Return the `key` and `on_select` of a chart that reports the first item in this part of a selection, once.
+
+    A chart keeps its selection, and would ignore a second click on the same mark. So each report gives it a new key.
+    """
+    reports = st.session_state.get(f"{key}-reports", 0)
+
+    def report() -> None:
+        is_replaced = st.session_state.get(f"{key}-reports", 0) != reports  # The browser may still send it.
+        if not is_replaced and (items := st.session_state[f"{key}-{reports}"].selection.get(part)):
+            on_select(items[0])
+            st.session_state[f"{key}-reports"] = reports + 1
+
+    return {"key": f"{key}-{reports}", "on_select": report}
+
+
 def choose_one(label: str, options: Iterable[str], name: str, start: int = 0, **style: Any) -> str:
     """Offer a few options side by side, and return the chosen one."""
     options = list(options)

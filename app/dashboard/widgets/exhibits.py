@@ -8,6 +8,7 @@ from analysis.charts.chart import PICK, Chart, Table
 from analysis.export.formats import Files, files_of
 from analysis.export.tables import table_html
 from analysis.stats.intervals import MIN_SUPPORT
+from app.dashboard.widgets.choices import selection
 from app.dashboard.widgets.text import plain
 
 BROWSE = "Browse marks the mistakes in every caption."
@@ -32,14 +33,8 @@ def show_chart(chart: Chart, key: str) -> dict[str, Any] | None:
         if not any(parameter["name"] == PICK for parameter in spec.get("params", [])):
             place.vega_lite_chart(spec=spec)
             return None
-        # A chart keeps its selection, and would ignore a second click on one mark. A new key clears it.
-        turn = st.session_state.get(f"{key}-turn", 0)
-
-        def remember() -> None:
-            if marks := st.session_state[f"{key}-{turn}"].selection.get(PICK):
-                st.session_state.update({f"{key}-clicked": dict(marks[0]), f"{key}-turn": turn + 1})
-
-        place.vega_lite_chart(spec=spec, key=f"{key}-{turn}", on_select=remember, selection_mode=PICK)
+        clicks = selection(key, PICK, lambda mark: st.session_state.update({f"{key}-clicked": dict(mark)}))
+        place.vega_lite_chart(spec=spec, selection_mode=PICK, **clicks)
     return st.session_state.pop(f"{key}-clicked", None)
 
 

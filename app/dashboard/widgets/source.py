@@ -49,15 +49,16 @@ def choose_source(session: Session, title: str, also: Sequence[str] = (), needs_
         st.title(title, anchor=False, width="content")
         st.space("stretch")
         chosen = choose_listed("Figures from", options, KEY, what="the figures", width=325, **UNLABELLED)
+        # This comes before the audit, which may be slow or fail: an upload is taken only by a run that reaches it.
+        open_menu(session.workspace, lambda name: address.change({KEY: SAVED + name}))
     source: Source | None
     if chosen in saved:
         source = _saved(session, saved[chosen], bar)
         _explain(session, source, REMARKS.get(chosen, ""))
     else:
         source = _live(session, bar, also)
-    with bar:
-        open_menu(session.workspace, lambda name: address.change({KEY: SAVED + name}))
-        if source:
+    if source:
+        with bar:
             export_menu(source.view)
     return source
 

@@ -18,10 +18,10 @@ Kept = TypeVar("Kept")
 
 @dataclass
 class _Refusals:
-    """Why an uploader's last files were refused, and the address at which that was first shown."""
+    """Why an uploader's last files were refused, and the count of the address's moves when that was first shown."""
 
     messages: list[str]
-    shown_at: dict[str, list[str]] | None = None
+    shown_at: int | None = None
 
 
 def take_uploads(
@@ -31,10 +31,11 @@ def take_uploads(
 
     `keep` must not call Streamlit, and refuses a file by raising `CapLensError`. If it kept any, its results go to
     `then`, which may change the address. Return the refusals' messages, until the address changes or more files come.
+    The label identifies the uploader, so no two on a page may share one.
     """
     turn, refusals_key = Turn.of(label), f"refusals-{label}"
-    # No `on_change` callback: a click can stop one half way, or have it called again on files that were freed.
-    files = _listed(st.file_uploader(label, key=f"uploader-{turn.key}", **style))
+    key = f"uploader-{turn.key}"
+    files = _listed(st.session_state.get(key))
 
     def keep_each() -> tuple[list[Kept], list[str]]:
         kept, messages = [], []
@@ -53,7 +54,11 @@ def take_uploads(
             then(kept)
 
     if files:
+        # The turn's uploader is spent, so a file that was dropped on it now would never be read.
+        st.file_uploader("Reading the files…", key=f"reading-{turn.key}", disabled=True, **style)
         turn.take(keep_each, finish)
+    # No `on_change` callback: a click can stop one half way, or have it called again on files that were freed.
+    st.file_uploader(label, key=key, **style)
     return _current_refusals(refusals_key)
 
 
@@ -66,16 +71,13 @@ def release(files: UploadedFile | list[UploadedFile] | None) -> None:
 
 
 def _listed(files: UploadedFile | list[UploadedFile] | None) -> list[UploadedFile]:
-    if files is None:
-        return []
-    return files if isinstance(files, list) else [files]
+    """List an uploader's value, without the placeholders that Streamlit leaves for files that it no longer holds."""
+    return [file for file in (files if isinstance(files, list) else [files]) if isinstance(file, UploadedFile)]
 
 
 def _current_refusals(key: str) -> list[str]:
     """Return the messages for as long as the address stays, since a page also redraws itself when a model finishes."""
     refusals: _Refusals = st.session_state.get(key, _Refusals([]))
     if refusals.shown_at is None:
-        refusals.shown_at = address.whole()
-    if refusals.shown_at != address.whole():
-        refusals.messages = []
-    return refusals.messages
+        refusals.shown_at = address.moves()
+    return refusals.messages if refusals.shown_at == address.moves() else []

@@ -12,6 +12,7 @@ import streamlit as st
 from PIL import Image, ImageOps
 
 from analysis.data.pictures import Picture
+from app.dashboard.widgets.choices import selection
 
 SHOWN_SIDE = 768
 TALLEST = 310
@@ -107,14 +108,8 @@ def clicked_box(figure: go.Figure, boxes: Sequence[Box], key: str, on_click: Cal
     figure.update_traces(hoverinfo="skip")
     labels = [escape(boxes[row].label) for row in owners]
     figure.add_scatter(x=x, y=y, mode="markers", marker={"color": "rgba(0,0,0,0)"}, hoverinfo="text", text=labels)
-    turn = st.session_state.get(f"{key}-turn", 0)  # A new key clears the selection, so a box can be clicked twice.
-
-    def report() -> None:
-        for point in st.session_state[f"{key}-{turn}"].selection.points[:1]:
-            on_click(owners[point["point_index"]])
-        st.session_state[f"{key}-turn"] = turn + 1
-
-    st.plotly_chart(figure, key=f"{key}-{turn}", theme=None, config=CONFIG, on_select=report, selection_mode="points")
+    clicks = selection(key, "points", lambda point: on_click(owners[point["point_index"]]))
+    st.plotly_chart(figure, theme=None, config=CONFIG, selection_mode="points", **clicks)
 
 
 def drawn_shape(figure: go.Figure, key: str, on_draw: Callable[[list[tuple[float, float]]], None]) -> None:
@@ -123,13 +118,10 @@ def drawn_shape(figure: go.Figure, key: str, on_draw: Callable[[list[tuple[float
     figure.update_traces(hoverinfo="skip").update_layout(dragmode="lasso")
     # Plotly offers the lasso only where there are points to select.
     figure.add_scatter(x=[0, across], y=[0, down], mode="markers", marker={"color": "rgba(0,0,0,0)"}, hoverinfo="skip")
-    turn = st.session_state.get(f"{key}-turn", 0)
 
-    def report() -> None:
-        for lasso in st.session_state[f"{key}-{turn}"].selection.lasso[:1]:
-            corners = (np.array([lasso["x"], lasso["y"]]).T / [across, down]).clip(0, 1)
-            on_draw([(x, y) for x, y in corners.tolist()])
-        st.session_state[f"{key}-turn"] = turn + 1
+    def report(lasso: dict[str, list[float]]) -> None:
+        corners = (np.array([lasso["x"], lasso["y"]]).T / [across, down]).clip(0, 1)
+        on_draw([(x, y) for x, y in corners.tolist()])
 
     config = CONFIG | {"displayModeBar": False}
-    st.plotly_chart(figure, key=f"{key}-{turn}", theme=None, config=config, on_select=report, selection_mode="lasso")
+    st.plotly_chart(figure, theme=None, config=config, selection_mode="lasso", **selection(key, "lasso", report))

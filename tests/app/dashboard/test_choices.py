@@ -1,11 +1,12 @@
 from types import SimpleNamespace
 
+from streamlit.proto.Common_pb2 import FileURLs
 from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
-from streamlit.runtime.uploaded_file_manager import UploadedFileRec
+from streamlit.runtime.uploaded_file_manager import UploadedFile, UploadedFileRec
 
 from analysis.audit import audit
 from analysis.charts.palette import COLOURS
-from app.dashboard.widgets import uploaders
+from app.dashboard.widgets import choices, uploaders
 from tests.analysis.charts.planted import ODD, add_planted, planted
 from tests.app.dashboard.test_report_pages import html, labelled, visit
 
@@ -55,5 +56,17 @@ def test_a_released_upload_leaves_the_server_s_memory(monkeypatch):
         manager.add_file("visitor", file)
     context = SimpleNamespace(uploaded_file_mgr=manager, session_id="visitor")
     monkeypatch.setattr(uploaders, "get_script_run_ctx", lambda: context)
-    uploaders.release(files[:1])
+    uploaders.release(UploadedFile(files[0], FileURLs()))
     assert manager.get_files("visitor", ["a", "b"]) == files[1:]
+
+
+def test_a_selection_that_the_browser_sends_again_is_reported_once(monkeypatch):
+    state, shapes = {}, []
+    monkeypatch.setattr(choices.st, "session_state", state)
+    for shape in "first", "second":
+        chart = choices.selection("picture", "lasso", shapes.append)
+        assert chart["key"] not in state
+        state[chart["key"]] = SimpleNamespace(selection={"lasso": [shape]})
+        chart["on_select"]()
+        chart["on_select"]()
+    assert shapes == ["first", "second"]
