@@ -8,15 +8,22 @@ import numpy as np
 from analysis.base.arrays import cells
 from analysis.base.notes import counted
 from analysis.metrics.captions import ModelCaptions, Need
-from analysis.metrics.metric import Merit, Metric
+from analysis.metrics.metric import Merit, Metric, Unfit
 from analysis.metrics.sums import Score, Sums
 
 TOO_FEW_OBJECTS = "too few objects named"
+NO_LISTED_OBJECT = (
+    "No object of the word lists is in the captions, the references or the annotations, so no hallucination could be "
+    "found. Choose word lists that name the things in these pictures."
+)
 
 
 def _count_objects(captions: ModelCaptions, images: np.ndarray) -> dict[str, np.ndarray]:
     objects = captions.lists.columns("object")
     image, named = cells(captions.used[:, objects])
+    image_of_concept = captions.truth.concept_places[0]
+    if not len(named) and not len(image_of_concept):
+        raise Unfit(NO_LISTED_OBJECT)
     repeats = captions.mentions("object")[image, named]
     absent = captions.wrong[image, named]
     hallucinated = np.bincount(image, repeats * absent, len(images))
@@ -24,7 +31,7 @@ def _count_objects(captions: ModelCaptions, images: np.ndarray) -> dict[str, np.
         "mentions": np.bincount(image, repeats, len(images)),
         "hallucinated": hallucinated,
         "hallucinating": hallucinated > 0,
-        "concepts": np.bincount(captions.truth.concept_places[0], minlength=len(images)),
+        "concepts": np.bincount(image_of_concept, minlength=len(images)),
         "recalled": np.bincount(image, ~absent, len(images)),
     }
 

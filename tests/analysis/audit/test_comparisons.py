@@ -218,6 +218,17 @@ def test_all_models_can_be_scored_on_their_common_images():
         Audit(DATASET, {"one": models["one"][:80], "other": models["other"]}, common_images=True)
 
 
+def test_hallucination_is_withheld_where_the_word_lists_know_no_object():
+    captions = {"unlisted": "a castle on the hill", "listed": "a dog on the hill"}
+    dataset = dataset_of([("", ["a tree on a hill", "a tall tree"], [])] * 40, annotated=False)
+    audit = Audit(dataset, {model: dict.fromkeys(dataset.images.index, text) for model, text in captions.items()})
+    report = audit.report()
+    assert "No object of the word lists" in report.withheld("unlisted")["chair_s"]
+    assert "chair_s" not in audit.caption_scores("unlisted")
+    assert "chair_s" not in set(report.comparisons["metric"])
+    assert report.scores.query("metric == 'chair_s'").set_index("model")["value"].to_dict() == {"listed": 1}
+
+
 def test_what_length_makes_meaningless_is_withheld_for_paragraphs():
     short = captioner(0, images=range(60))
     long = short + ". One tree is on the left, and the sky above the whole scene is as clear as it could be."
