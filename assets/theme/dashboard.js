@@ -11,3 +11,17 @@ document.addEventListener(
   },
   true,
 );
+
+// Leaving a page drops the files that it is still sending, and Streamlit does not warn of that.
+document.addEventListener(
+  "click",
+  (event) => {
+    const isSending = document.querySelector('[data-testid="stFileChipIconSpinner"]');
+    const isLeaving = !event.defaultPrevented && event.target.closest('[data-testid="stPageLink"]');
+    if (isSending && isLeaving && !confirm("Files are still being uploaded. Leave this page and drop them?")) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  },
+  true,
+);

@@ -191,3 +191,27 @@ def test_results_are_previewed_and_corrected_before_they_are_stored(page, server
     with page.expect_download() as download:
         page.get_by_role("button", name="Download", exact=True).click()
     assert "<think>Hm." in download.value.path().read_text("utf-8")
+
+
+def test_leaving_the_page_asks_first_while_a_file_is_on_its_way(server, page, workspace, tmp_path):
+    add_dataset(workspace, write_coco(tmp_path / "pets", test=[1, 2]))
+    held, questions = [], []
+    page.route("**/upload_file/**", lambda route: held.append(route))
+    page.on("dialog", lambda dialog: (questions.append(dialog.message), dialog.dismiss()))
+    sending, link = page.get_by_test_id("stFileChipIconSpinner"), page.get_by_role("link", name="Browse")
+    page.goto(f"{server.url}/data?dataset=pets&data-tab=Add+results")
+    results = write(tmp_path / "run.csv", "image_id,caption\n1,A pup\n2,A kitten\n")
+    page.get_by_role("tabpanel").locator("input[type=file]").set_input_files(results)
+    expect(sending).to_be_visible()
+    link.click()
+    assert len(questions) == 1 and "still being uploaded" in questions[0]
+
+    while not held:
+        page.wait_for_timeout(50)
+    held[0].continue_()
+    expect(sending).to_have_count(0)
+    expect(page.get_by_test_id("stFileChip")).to_contain_text("run.csv")
+    settled(page)
+    link.click()
+    expect(page).to_have_url(re.compile("/browse"))
+    assert len(questions) == 1

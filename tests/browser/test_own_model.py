@@ -40,6 +40,7 @@ def test_a_model_is_added_and_a_photo_uploaded_and_a_word_clicked_and_an_object_
     expect(page).to_have_url(re.compile("mine.png"))
     explanation = page.locator(".st-key-explanation-smol")
     expect(explanation).to_contain_text("likely", timeout=SLOW_MS)
+    expect(page.get_by_text("Occlusion stands in for this view with smol.")).to_be_visible()
     settled(page).locator(".st-key-caption-smol").get_by_role("button", name=re.compile("^cat$", re.I)).first.click()
     expect(explanation).to_contain_text("Covering parts of the picture")
     expect(page.locator(".st-key-explanation-ud")).to_contain_text("on “cat”")

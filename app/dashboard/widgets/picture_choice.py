@@ -54,7 +54,8 @@ def choose_picture(session: Session) -> Chosen:
             partial(store_upload, session.workspace),
             _show_uploaded,
             accept_multiple_files=True,
-            help=f"JPEG, PNG, WebP, AVIF, GIF, BMP or TIFF, of up to {MAX_MEGAPIXELS} megapixels.",
+            help=f"JPEG, PNG, WebP, AVIF, GIF, BMP or TIFF, of up to {MAX_MEGAPIXELS} megapixels. After a reload, only "
+            "the one on show is listed. To keep many, add them as a dataset on the Data page.",
         )
     with st.container():  # Always there, so that the page below is not drawn twice as the messages go.
         for refusal in refusals:

@@ -8,12 +8,14 @@ import numpy as np
 import streamlit as st
 from PIL import Image
 
+from analysis.audit.verdicts import listed
+from analysis.charts.names import shown_name
 from analysis.data.contract import Ability, RegionWeights
 from app.dashboard.background import ask, await_quick, show_unfinished
 from app.dashboard.pages.compare.captions import Focus, ShownCaption
 from app.dashboard.session import Session
 from app.dashboard.widgets.choices import UNLABELLED, choose_one
-from app.dashboard.widgets.text import model_label
+from app.dashboard.widgets.text import model_label, plain
 from app.dashboard.widgets.viewer import CONFIG, Box, picture_figure
 from app.workflows.explaining import Occlusion, occlude
 
@@ -39,8 +41,15 @@ def choose_view(captions: Sequence[ShownCaption]) -> str:
         return OCCLUSION
     with st.container(horizontal=True, vertical_alignment="center"):
         view = choose_one("View", NEEDS, "explanation", given.index(True), **UNLABELLED)
-        st.caption(READINGS[view])
+        st.caption(plain(READINGS[view] + _exceptions(captions, view)))
     return view
+
+
+def _exceptions(captions: Sequence[ShownCaption], view: str) -> str:
+    """Name the models that cannot give this view and are shown by occlusion."""
+    scoring = [caption.model for caption in captions if caption.model.can(Ability.SCORE)]
+    others = [shown_name(model.name) for model in scoring if not model.can(NEEDS[view])]
+    return f" Occlusion stands in for this view with {listed(others)}." if others else ""
 
 
 def show_explanation(session: Session, caption: ShownCaption, focus: Focus, view: str, width: int) -> None:
