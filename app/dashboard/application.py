@@ -1,5 +1,6 @@
 """The dashboard as a Streamlit application, with CapLens's settings and theme."""
 
+import sys
 import tomllib
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
@@ -22,6 +23,9 @@ SETTINGS = {
     "logger.hideWelcomeMessage": True,  # Streamlit's own asks an outside service for this machine's address.
     "client.toolbarMode": "viewer",
     "client.showErrorDetails": "none",
+    # Send every element whole. After two quick steps, the server can refer to a copy that the browser has just dropped,
+    # and the browser then closes the connection for good.
+    "global.minCachedMessageSize": sys.maxsize,
 }
 
 

@@ -25,3 +25,22 @@ document.addEventListener(
   },
   true,
 );
+
+// After Back or Forward, only a link leads to another page. Streamlit would take a late answer for the page just left
+// as a new visit to it, which puts a false step into the history and drops the steps ahead.
+{
+  let isRetracing = false;
+  const pushState = history.pushState.bind(history);
+  addEventListener("popstate", () => (isRetracing = true));
+  document.addEventListener(
+    "click",
+    (event) => {
+      if (event.target.closest('[data-testid="stPageLink"]')) isRetracing = false;
+    },
+    true,
+  );
+  history.pushState = (state, title, url) => {
+    const isSamePage = new URL(url, location.href).pathname === location.pathname;
+    if (isSamePage || !isRetracing) pushState(state, title, url);
+  };
+}

@@ -7,6 +7,7 @@ import pytest
 
 from tests.analysis.charts.planted import add_planted
 from tests.analysis.papers.lab.stored import add_stored
+from tests.app.workspace.fakes import wait_for
 from tests.browser.menus import choose
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -80,6 +81,7 @@ def query(page):
 
 def settled(page):
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    return page
 
 
 def test_back_forward_a_reload_and_a_second_visitor_see_the_same(server, page, browser, workspace, monkeypatch):
@@ -118,6 +120,65 @@ def test_back_forward_a_reload_and_a_second_visitor_see_the_same(server, page, b
         check(other, url, checks)
     other.context.close()
     assert "Traceback" not in server.log.read_text()
+
+
+class SlowLine:
+    """A page's connection to the server, on which the answers can be held up."""
+
+    def __init__(self, page):
+        self.page, self.held = page, None
+        page.route_web_socket(re.compile("stream"), self._connect)
+
+    def _connect(self, socket):
+        self.socket = socket
+        socket.connect_to_server().on_message(self._pass_on)
+
+    def _pass_on(self, message):
+        if self.held is None:
+            self.socket.send(message)
+        else:
+            self.held.append(message)
+
+    def hold_the_answer_to(self, step):
+        """Take a step, and wait for the server's list of pages, which also says which of them it is drawing."""
+        self.held = []
+        step()
+
+        def is_answered():
+            self.page.wait_for_timeout(10)  # Playwright takes in messages only during its own calls.
+            return any(b"Weak slices" in message for message in self.held)
+
+        wait_for(is_answered)
+
+    def release(self):
+        while self.held:
+            self.socket.send(self.held.pop(0))
+        self.held = None
+
+
+def test_going_back_twice_before_the_server_answers_leaves_the_history_whole(server, page, workspace):
+    add_planted(workspace)
+    line = SlowLine(page)
+    page.goto(f"{server.url}/browse?dataset=planted")
+    go("Bias")(page)
+    says("Gender accuracy")(page)
+    go("Co-occurrence")(page)
+    says("Objects against")(page)
+    select("Split", "test")(settled(page))
+    says("With 48 images")(page)
+    settled(page)
+
+    line.hold_the_answer_to(page.go_back)
+    page.go_back()
+    line.release()
+    says("Gender accuracy")(page)
+    settled(page).go_back()
+    assert urlsplit(page.url).path == "/browse"
+    for _ in range(3):
+        page.go_forward()
+    says("With 48 images")(page)
+    go("Browse")(settled(page))
+    expect(page).to_have_url(re.compile(r"/browse\?dataset=planted&split=test$"))
 
 
 def test_a_link_to_what_is_gone_says_so_and_shows_nothing_else(server, page, workspace):
