@@ -12,8 +12,7 @@ from analysis.audit.findings import MOST_OF_A_KIND
 from analysis.audit.gaps import OTHERS
 from analysis.audit.report import records
 from analysis.audit.subsets import AND
-from analysis.audit.verdicts import listed
-from analysis.base.notes import counted
+from analysis.base.notes import counted, listed
 from analysis.data.groups import group_name
 from analysis.data.runs import described, on_their_own
 from analysis.metrics.metric import Description

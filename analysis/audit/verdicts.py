@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.audit.comparisons import Verdict
 from analysis.audit.methods import ONE_SEED
 from analysis.audit.report import Report
-from analysis.base.notes import counted
+from analysis.base.notes import counted, listed
 from analysis.metrics.registry import METRICS
 
 WITHHELD = "withheld"
@@ -132,16 +132,6 @@ def remarks_on_pairs(report: Report, models: Sequence[str]) -> list[Remark]:
         which = ", on other scores" if mixed else ""
         remarks.append(Remark("Cannot tell", f"{_which_pairs(list(unknown), models)}{which}."))
     return remarks + [Remark("Compared unpaired", f"{_some_pairs(unpaired)}.")] * bool(unpaired)
-
-
-def listed(names: Sequence[str]) -> str:
-    """Join names as a sentence does.
-
-    >>> listed(["a"]), listed(["a", "b", "c"])
-    ('a', 'a, b and c')
-    """
-    *first, last = names
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def _remarks_on_hollow_leads(report: Report, leads: pd.DataFrame, verdict: Verdict) -> list[Remark]:

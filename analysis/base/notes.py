@@ -132,6 +132,16 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{ending}"
 
 
+def listed(names: Sequence[str]) -> str:
+    """Join names as a sentence does.
+
+    >>> listed(["a"]), listed(["a", "b", "c"])
+    ('a', 'a, b and c')
+    """
+    *first, last = names
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def _place(cases: Cases) -> str:
     if isinstance(cases, pd.Series) and cases.index.name in ("line", "entry"):
         return f"{cases.index.name} {cases.index[0]}"

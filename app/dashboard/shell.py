@@ -12,6 +12,7 @@ from analysis.base.memory import settle_imports
 from app.dashboard import address, session
 from app.dashboard.actions import finish_actions
 from app.dashboard.navigation import front_page, requested_page, show_navigation
+from app.dashboard.visitor import naming_script
 from app.dashboard.widgets.device import show_device
 from app.dashboard.widgets.text import plain
 from app.workspace.workspace import Workspace
@@ -63,6 +64,7 @@ def _start_scripts(name: str) -> st.delta_generator.DeltaGenerator:
     """Returns the hidden place that holds the scripts. Each runs again only when its text changes."""
     with (scripts := st.sidebar.container(key="scripts")):
         _run_script((ASSETS / "theme/dashboard.js").read_text("utf-8"))
+        _run_script(naming_script())
         # Streamlit keeps the scroll position from page to page.
         _run_script(f"document.querySelector('[data-testid=stMain]').scrollTo(0, 0) // {name}")
     return scripts

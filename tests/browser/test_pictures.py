@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 from analysis.data.samples import sample_dataset
 from app.workflows.data.importing import add_dataset
 from app.workspace.checkpoints import BUNDLED, bundled_folder
+from tests.analysis.charts.planted import add_planted
+from tests.browser.menus import uploader
 
 PHOTOS = sample_dataset().images["path"]
 MODELS = [model for model in BUNDLED if bundled_folder(model).exists()]
@@ -68,6 +70,27 @@ def test_an_upload_gets_every_models_caption_and_a_word_shows_its_regions(
     settled(page).go_back()
     settled(page).go_back()
     expect(word).to_have_attribute("aria-pressed", "false")
+
+
+def test_uploads_are_listed_after_a_reload_and_to_no_other_browser(page, browser, server, workspace, tmp_path):
+    add_planted(workspace)
+    for colour in ("red", "blue"):
+        Image.new("RGB", (300, 200), colour).save(tmp_path / f"{colour}.png")
+
+    def listed_uploads(visitor):
+        expect(visitor.get_by_role("combobox", name="Picture")).to_have_value(re.compile(r"^red\.png"))
+        settled(visitor).get_by_role("combobox", name="Picture").click()
+        expect(visitor.get_by_role("option", name="horse-woman-0")).to_be_visible()
+        return [label.split()[0] for label in visitor.get_by_role("option", name="upload").all_inner_texts()]
+
+    page.goto(f"{server.url}/compare?dataset=planted&models=biased")
+    expect(page.get_by_role("button", name="Next")).to_be_visible()
+    uploader(settled(page)).set_input_files([tmp_path / "red.png", tmp_path / "blue.png"])
+    expect(page).to_have_url(re.compile("picture=red"))
+    page.reload()
+    assert listed_uploads(page) == ["red.png", "blue.png"]
+    with second_visitor(browser, page) as other:
+        assert listed_uploads(other) == ["red.png"]
 
 
 def test_clicking_an_object_erases_it_and_any_number_of_objects_gives_a_page(

@@ -6,8 +6,7 @@ from typing import Final
 import altair as alt
 import pandas as pd
 
-from analysis.audit.verdicts import listed
-from analysis.base.notes import counted
+from analysis.base.notes import counted, listed
 from analysis.charts.chart import GREY, INK, Cell, Chart, Table
 from analysis.charts.palette import COLOURS
 from analysis.charts.scores import PLAIN_NAMES

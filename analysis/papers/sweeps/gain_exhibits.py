@@ -5,8 +5,7 @@ from collections import Counter
 import altair as alt
 import pandas as pd
 
-from analysis.audit.verdicts import listed
-from analysis.base.notes import counted
+from analysis.base.notes import counted, listed
 from analysis.charts.chart import GREY, INK, Cell, Chart, Table
 from analysis.charts.palette import COLOURS
 from analysis.papers.sweeps.gains import MEASURES

@@ -10,8 +10,7 @@ import streamlit as st
 
 from analysis.audit.audit import Audit
 from analysis.audit.findings import NO_FINDING
-from analysis.audit.verdicts import listed
-from analysis.base.notes import counted
+from analysis.base.notes import counted, listed
 from analysis.charts import picture_check, scores
 from analysis.charts.cooccurrence import grid_of
 from analysis.charts.evidence import of_finding

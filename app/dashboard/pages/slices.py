@@ -6,8 +6,7 @@ import streamlit as st
 
 from analysis.audit.group_findings import slice_sentence
 from analysis.audit.slices import FEWEST
-from analysis.audit.verdicts import listed
-from analysis.base.notes import counted
+from analysis.base.notes import counted, listed
 from analysis.charts import evidence, slices
 from analysis.charts.names import with_shown_names
 from app.dashboard.session import Session

@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 
 from analysis.base.errors import CapLensError
-from app.dashboard.actions import action_button
+from app.dashboard.actions import action_button, leave_message, message_at
 from app.dashboard.widgets.text import plain
 from app.dashboard.widgets.uploaders import release
 from app.workspace.workspace import Outcome
@@ -34,8 +34,8 @@ class Form:
         return st.file_uploader(label, key=self.key(field), **style)
 
     def show_outcome(self) -> None:
-        """Say what the last press did, once."""
-        outcome = st.session_state.pop(f"{self.name}-outcome", [])
+        """Say what the last press did, until the visitor goes on."""
+        outcome: Sequence[Outcome] | str = message_at(self.name) or []
         with st.container():
             if isinstance(outcome, str):
                 st.error(plain(outcome), icon=":material/error:")
@@ -59,13 +59,13 @@ class Form:
         def succeeded(outcomes: Sequence[Outcome]) -> None:
             for key in self._uploaders:
                 release(st.session_state.get(key))
-            shown = [] if self._quiet else outcomes
-            st.session_state.update({f"{self.name}-outcome": shown, f"{self.name}-round": self._round + 1})
+            leave_message(self.name, [] if self._quiet else outcomes)
+            st.session_state[f"{self.name}-round"] = self._round + 1
             if then:
                 then(outcomes)
 
         def failed(error: CapLensError) -> None:
-            st.session_state[f"{self.name}-outcome"] = str(error)
+            leave_message(self.name, str(error))
 
         with st.spinner("Working"):
             action_button(label, subject, action, succeeded, failed, button, type="primary", **style)

@@ -3,8 +3,7 @@
 import streamlit as st
 
 from analysis.audit.audit import Audit
-from analysis.audit.verdicts import listed
-from analysis.base.notes import Note, counted
+from analysis.base.notes import Note, counted, listed
 from analysis.charts.names import shown_names
 from app.dashboard import address
 from app.dashboard.audits import chosen_lists, count_unchecked

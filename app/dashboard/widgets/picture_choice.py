@@ -9,6 +9,7 @@ from analysis.data.ids import Matcher
 from analysis.data.pictures import MAX_MEGAPIXELS, Picture
 from app.dashboard import address
 from app.dashboard.session import Session
+from app.dashboard.visitor import visitor
 from app.dashboard.widgets.choices import mirror
 from app.dashboard.widgets.notices import warn_of_changes
 from app.dashboard.widgets.text import plain
@@ -54,8 +55,8 @@ def choose_picture(session: Session) -> Chosen:
             partial(store_upload, session.workspace),
             _show_uploaded,
             accept_multiple_files=True,
-            help=f"JPEG, PNG, WebP, AVIF, GIF, BMP or TIFF, of up to {MAX_MEGAPIXELS} megapixels. After a reload, only "
-            "the one on show is listed. To keep many, add them as a dataset on the Data page.",
+            help=f"JPEG, PNG, WebP, AVIF, GIF, BMP or TIFF, of up to {MAX_MEGAPIXELS} megapixels. "
+            "To measure a model on many, add them as a dataset on the Data page.",
         )
     with st.container():  # Always there, so that the page below is not drawn twice as the messages go.
         for refusal in refusals:
@@ -77,8 +78,13 @@ def select_picture(label: str) -> None:
 
 
 def uploads() -> list[str]:
-    """This visitor's uploads, oldest first."""
-    return st.session_state.setdefault("uploads", [])
+    """List the labels of this browser's uploads, oldest first."""
+    return _uploads_of(visitor())
+
+
+@st.cache_resource(max_entries=1000, show_spinner=False)
+def _uploads_of(name: str) -> list[str]:
+    return []
 
 
 def _remember_upload(label: str) -> None:

@@ -1,7 +1,6 @@
 """Uploaders that take their files at once, and the freeing of uploads."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -10,18 +9,9 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from analysis.base.errors import CapLensError
-from app.dashboard import address
-from app.dashboard.actions import Turn
+from app.dashboard.actions import Turn, leave_message, message_at
 
 Kept = TypeVar("Kept")
-
-
-@dataclass
-class _Refusals:
-    """Why an uploader's last files were refused, and the count of the address's moves when that was first shown."""
-
-    messages: list[str]
-    shown_at: int | None = None
 
 
 def take_uploads(
@@ -30,10 +20,10 @@ def take_uploads(
     """Draw an uploader that gives each file's name and content to `keep`, once, and then stands empty.
 
     `keep` must not call Streamlit, and refuses a file by raising `CapLensError`. If it kept any, its results go to
-    `then`, which may change the address. Return the refusals' messages, until the address changes or more files come.
+    `then`, which may change the address. Return the refusals' messages, until the visitor goes on.
     The label identifies the uploader, so no two on a page may share one.
     """
-    turn, refusals_key = Turn.of(label), f"refusals-{label}"
+    turn = Turn.of(label)
     key = f"uploader-{turn.key}"
     files = _listed(st.session_state.get(key))
 
@@ -49,7 +39,7 @@ def take_uploads(
     def finish(outcome: tuple[list[Kept], list[str]]) -> None:
         kept, messages = outcome
         release(files)
-        st.session_state[refusals_key] = _Refusals(messages)
+        leave_message(label, messages)
         if kept:
             then(kept)
 
@@ -59,7 +49,7 @@ def take_uploads(
         turn.take(keep_each, finish)
     # No `on_change` callback: a click can stop one half way, or have it called again on files that were freed.
     st.file_uploader(label, key=key, **style)
-    return _current_refusals(refusals_key)
+    return message_at(label) or []
 
 
 def release(files: UploadedFile | list[UploadedFile] | None) -> None:
@@ -73,11 +63,3 @@ def release(files: UploadedFile | list[UploadedFile] | None) -> None:
 def _listed(files: UploadedFile | list[UploadedFile] | None) -> list[UploadedFile]:
     """List an uploader's value, without the placeholders that Streamlit leaves for files that it no longer holds."""
     return [file for file in (files if isinstance(files, list) else [files]) if isinstance(file, UploadedFile)]
-
-
-def _current_refusals(key: str) -> list[str]:
-    """Return the messages for as long as the address stays, since a page also redraws itself when a model finishes."""
-    refusals: _Refusals = st.session_state.get(key, _Refusals([]))
-    if refusals.shown_at is None:
-        refusals.shown_at = address.moves()
-    return refusals.messages if refusals.shown_at == address.moves() else []

@@ -68,7 +68,8 @@ def picture_figure(image: Image.Image, boxes: Sequence[Box], width: int) -> go.F
         if box.tagged:
             whole = list(box.corners) == [0, 0, 1, 1]  # Its label goes bottom right, clear of the objects' labels.
             anchor = "left" if left < 0.65 * across and not whole else "right"
-            x, y = left if anchor == "left" else right, min(down if whole else top, down - line_height)
+            x = left if anchor == "left" else right
+            y = min(down if whole else _label_top(top, bottom, line_height), down - line_height)
             while any(abs(x - u) < 6 * line_height and abs(y - v) < line_height for u, v in written):
                 y += line_height / (-4 if top > down / 2 or whole else 4)
             written.append((x, y))
@@ -87,6 +88,17 @@ def picture_figure(image: Image.Image, boxes: Sequence[Box], width: int) -> go.F
     figure.update_yaxes(visible=False, range=[down, 0], scaleanchor="x", constrain="domain", constraintoward="top")
     figure.update_layout(height=height, margin={"l": 0, "r": 0, "t": 0, "b": 0}, showlegend=False)
     return figure.update_layout(paper_bgcolor="rgba(0,0,0,0)", plot_bgcolor="rgba(0,0,0,0)")
+
+
+def _label_top(top: float, bottom: float, line_height: float) -> float:
+    """Place a label inside its box, or, where it would hide much of the box, above it or else below it.
+
+    >>> _label_top(50, 150, 20), _label_top(50, 80, 20), _label_top(5, 35, 20)
+    (50, 30, 35)
+    """
+    if bottom - top >= 3 * line_height:
+        return top
+    return top - line_height if top >= line_height else bottom
 
 
 def _data_url(image: Image.Image) -> str:

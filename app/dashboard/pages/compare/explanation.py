@@ -8,7 +8,7 @@ import numpy as np
 import streamlit as st
 from PIL import Image
 
-from analysis.audit.verdicts import listed
+from analysis.base.notes import listed
 from analysis.charts.names import shown_name
 from analysis.data.contract import Ability, RegionWeights
 from app.dashboard.background import ask, await_quick, show_unfinished
@@ -45,23 +45,28 @@ def choose_view(captions: Sequence[ShownCaption]) -> str:
     return view
 
 
+def _view_of(caption: ShownCaption, chosen: str) -> str | None:
+    """Return the chosen view if the model can give it, else occlusion if it can give that."""
+    return next((view for view in (chosen, OCCLUSION) if caption.model.can(NEEDS[view])), None)
+
+
 def _exceptions(captions: Sequence[ShownCaption], view: str) -> str:
     """Name the models that cannot give this view and are shown by occlusion."""
-    scoring = [caption.model for caption in captions if caption.model.can(Ability.SCORE)]
-    others = [shown_name(model.name) for model in scoring if not model.can(NEEDS[view])]
+    others = [shown_name(caption.model.name) for caption in captions if _view_of(caption, view) not in (view, None)]
     return f" Occlusion stands in for this view with {listed(others)}." if others else ""
 
 
 def show_explanation(session: Session, caption: ShownCaption, focus: Focus, view: str, width: int) -> None:
     """Draw the chosen view of the word in focus. A model that cannot give it is shown by occlusion, if it can be."""
     model, position = caption.model, focus.positions[caption.model.name]
+    given = _view_of(caption, view)
     panel = _Panel(caption, position, session.styles[model.name].colour, width)
     with st.container(gap="xsmall", key=f"explanation-{model.name}"):
         st.html(f"{model_label(model.name, session.styles[model.name])} {_heading(caption, position)}")
-        if view != OCCLUSION and model.can(NEEDS[view]):
-            panel.show_regions(view)
-        elif not model.can(Ability.SCORE):
+        if given is None:
             panel.draw(remark="It cannot score words, so where it looked is unknown.")
+        elif given != OCCLUSION:
+            panel.show_regions(given)
         elif focus.clicked:  # Occlusion runs the model on 16 pictures, so it waits to be asked for.
             panel.show_occlusion()
         else:
