@@ -91,7 +91,7 @@ class Dataset:
 
     @cached_property
     def splits(self) -> list[str]:
-        return sorted(set(self.images["split"]) - {""})
+        return sorted(set(self.images["split"].unique()) - {""})
 
     @cached_property
     def pictured(self) -> list[str]:
