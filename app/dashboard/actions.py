@@ -15,7 +15,6 @@ from typing import Any, NoReturn, Self, TypeVar
 import streamlit as st
 
 from analysis.base.errors import CapLensError
-from app.dashboard import address
 from app.dashboard.widgets.text import plain
 
 Result = TypeVar("Result")
@@ -28,30 +27,6 @@ class _Actions:
     acting: threading.Lock = field(default_factory=threading.Lock)
     turns: Counter[str] = field(default_factory=Counter)
     sequels: list[Callable[[], object]] = field(default_factory=list)
-
-
-@dataclass
-class _Message:
-    """What an action has to say, and the counts of the address's moves and of actions when that was first shown."""
-
-    content: Any
-    shown_at: tuple[int, int] | None = None
-
-
-def leave_message(place: str, content: object) -> None:
-    """Keep what an action has to say, for `message_at` to find. Call it from a `then` or a `failed`."""
-    st.session_state[f"message-{place}"] = _Message(content)
-
-
-def message_at(place: str) -> Any:
-    """Return the message left at this place, or None once the visitor has changed the address or acted again.
-
-    It has to outlast one run, since a page also redraws itself when a job or a model finishes.
-    """
-    message = st.session_state.get(f"message-{place}", _Message(None))
-    now = address.moves(), _actions().turns.total()
-    message.shown_at = message.shown_at or now
-    return message.content if message.shown_at == now else None
 
 
 def show_failure(error: CapLensError) -> None:

@@ -81,7 +81,6 @@ class _Address:
     values: dict[str, list[str]] = field(default_factory=dict)
     changes: dict[str, list[str]] = field(default_factory=dict)  # All that were made since the visitor arrived.
     pinned: dict[str, str] = field(default_factory=dict)
-    moves: int = 0
 
 
 def get(name: str) -> str | None:
@@ -95,11 +94,6 @@ def get_all(name: str) -> list[str]:
 
 def whole() -> dict[str, list[str]]:
     return dict(_address().values)
-
-
-def moves() -> int:
-    """Count how often the page or its choices have changed in this tab."""
-    return _address().moves
 
 
 def is_blank() -> bool:
@@ -136,15 +130,12 @@ def carried(choices: Choices) -> dict[str, list[str]]:
 def settle(page: str) -> None:
     """Read the browser's address, and write the callbacks' changes to it. The shell calls this before each page."""
     address, context = _address(), get_script_run_ctx()
-    before = (address.page, address.values)
     if page != address.page or (context and context.is_history_navigation):
         address.page = page
         address.changes.clear()
     # A quick second click is sent with the address from before the first, so earlier changes are applied again.
     arrived = {name: st.query_params.get_all(name) for name in st.query_params}
     address.values = {name: values for name, values in (arrived | address.changes).items() if values}
-    if (address.page, address.values) != before:
-        address.moves += 1
     if address.values != arrived:
         st.query_params.from_dict(address.values)
 

@@ -16,6 +16,7 @@ import streamlit as st
 from analysis.base.errors import CapLensError
 from analysis.base.memory import settle_imports
 from analysis.base.progress import Progress
+from app.dashboard.messages import redraw
 from app.dashboard.widgets.text import plain
 from app.models.model import Model
 
@@ -119,7 +120,7 @@ def working(task: str) -> Iterator[Progress]:
 @st.fragment(run_every=REFRESH_SECONDS)
 def _show_progress(work: Work[Any]) -> None:
     if work.finished.is_set():
-        st.rerun()
+        redraw()
     settle_imports()  # Or collecting after each refresh takes most of the time from work that is importing torch.
     work.watched = time.monotonic()
     doing, done, total = work.position

@@ -11,6 +11,7 @@ from analysis.base.errors import CapLensError
 from analysis.base.memory import settle_imports
 from app.dashboard import address, session
 from app.dashboard.actions import finish_actions
+from app.dashboard.messages import drop_shown_messages
 from app.dashboard.navigation import front_page, requested_page, show_navigation
 from app.dashboard.visitor import naming_script
 from app.dashboard.widgets.device import show_device
@@ -26,6 +27,7 @@ def render(workspace: Workspace, device: str | None) -> None:
     st.html(ASSETS / "theme/dashboard.css")
     st.html(ASSETS / "theme/captions.css")
     requested = requested_page()
+    drop_shown_messages()
     finish_actions()
     address.settle(requested)
     name = requested or front_page(workspace)

@@ -28,5 +28,10 @@ def open_upload(workspace: Workspace, label: str) -> Picture | None:
     return replace(Picture.open(path), name=parts["name"])
 
 
+def has_upload(workspace: Workspace, label: str) -> bool:
+    parts = _LABEL.fullmatch(label)
+    return parts is not None and _path(workspace, parts["key"]).exists()
+
+
 def _path(workspace: Workspace, key: str) -> Path:
     return workspace.root / "uploads" / f"{key}.png"

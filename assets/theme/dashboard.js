@@ -35,7 +35,7 @@ document.addEventListener(
   document.addEventListener(
     "click",
     (event) => {
-      if (event.target.closest('[data-testid="stPageLink"]')) isRetracing = false;
+      if (!event.defaultPrevented && event.target.closest('[data-testid="stPageLink"]')) isRetracing = false;
     },
     true,
   );

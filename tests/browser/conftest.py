@@ -7,7 +7,7 @@ import pytest
 from tests.browser.server import Server, sign_in
 from tests.conftest import unavailable
 
-PATIENCE_MS = 120_000  # A page may have to load torch and both backbones on a slow machine.
+PATIENCE_MS = 300_000  # A job may have to load torch and three backbones, at a low priority, on a busy machine.
 
 
 class SignedInBrowser:
@@ -17,11 +17,13 @@ class SignedInBrowser:
         self.chromium = chromium
 
     def new_context(self, **options):
-        return sign_in(self.chromium.new_context(**options))
+        context = sign_in(self.chromium.new_context(**options))
+        context.set_default_timeout(PATIENCE_MS)
+        return context
 
     def new_page(self, **options):
         page = self.chromium.new_page(**options)
-        sign_in(page.context)
+        sign_in(page.context).set_default_timeout(PATIENCE_MS)
         return page
 
 
@@ -51,7 +53,6 @@ def stranger(chromium):
 @pytest.fixture
 def page(browser):
     context = browser.new_context(viewport={"width": 1366, "height": 900})
-    context.set_default_timeout(PATIENCE_MS)
     yield context.new_page()
     context.close()
 

@@ -78,7 +78,6 @@ if st.button("Draw again"):
     st.session_state["clicks"] = st.session_state.get("clicks", 0) + 1
 with st.container():
     st.fragment(lambda: st.progress(0), run_every=0.5)()  # With each refresh, the browser sends its widgets again.
-st.button("Go elsewhere", on_click=address.change, args=[{"kept": "other"}])
 pause("drawing")
 refusals = take_uploads("Files", keep, lambda names: address.change({"kept": names}), accept_multiple_files=True)
 held = sum(map(len, get_script_run_ctx().uploaded_file_mgr.file_storage.values()))
@@ -141,9 +140,7 @@ def test_an_upload_is_taken_once_though_a_click_comes_in_the_middle(page, worksp
         again.click()
         expect(page.get_by_text(f"{outcome} Clicks: 2.")).to_be_visible()
 
-        page.get_by_role("button", name="Go elsewhere").click()
-        expect(page.get_by_text("Kept: ['other']. Refused: [].")).to_be_visible()
         uploader(page).set_input_files(tmp_path / "a")
-        expect(page.get_by_text("Kept: ['a'].")).to_be_visible()
+        expect(page.get_by_text("Kept: ['a']. Refused: [].")).to_be_visible()
     assert (tmp_path / "log").read_text("utf-8") == "aba"
     assert "Traceback" not in server.log.read_text("utf-8")

@@ -7,8 +7,8 @@ import pytest
 
 from tests.analysis.charts.planted import add_planted
 from tests.analysis.papers.lab.stored import add_stored
-from tests.app.workspace.fakes import wait_for
 from tests.browser.menus import choose
+from tests.browser.waiting import idle, wait_until
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -79,11 +79,6 @@ def query(page):
     return parse_qs(urlsplit(page.url).query)
 
 
-def settled(page):
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-    return page
-
-
 def test_back_forward_a_reload_and_a_second_visitor_see_the_same(server, page, browser, workspace, monkeypatch):
     captions = add_planted(workspace)["biased"]
     numbered = captions + [f" caption number {number} here" for number in range(len(captions))]
@@ -95,7 +90,7 @@ def test_back_forward_a_reload_and_a_second_visitor_see_the_same(server, page, b
     def check(visitor, url, checks):
         for holds_there in checks:
             holds_there(visitor)
-        settled(visitor)
+        idle(visitor)
         assert url is None or visitor.url == url
 
     for step, *checks in TOUR:
@@ -143,12 +138,7 @@ class SlowLine:
         """Take a step, and wait for the server's list of pages, which also says which of them it is drawing."""
         self.held = []
         step()
-
-        def is_answered():
-            self.page.wait_for_timeout(10)  # Playwright takes in messages only during its own calls.
-            return any(b"Weak slices" in message for message in self.held)
-
-        wait_for(is_answered)
+        wait_until(self.page, lambda: any(b"Weak slices" in message for message in self.held))
 
     def release(self):
         while self.held:
@@ -164,20 +154,20 @@ def test_going_back_twice_before_the_server_answers_leaves_the_history_whole(ser
     says("Gender accuracy")(page)
     go("Co-occurrence")(page)
     says("Objects against")(page)
-    select("Split", "test")(settled(page))
+    select("Split", "test")(idle(page))
     says("With 48 images")(page)
-    settled(page)
+    idle(page)
 
     line.hold_the_answer_to(page.go_back)
     page.go_back()
     line.release()
     says("Gender accuracy")(page)
-    settled(page).go_back()
+    idle(page).go_back()
     assert urlsplit(page.url).path == "/browse"
     for _ in range(3):
         page.go_forward()
     says("With 48 images")(page)
-    go("Browse")(settled(page))
+    go("Browse")(idle(page))
     expect(page).to_have_url(re.compile(r"/browse\?dataset=planted&split=test$"))
 
 

@@ -12,6 +12,7 @@ from tests.analysis.readers.files import write
 from tests.app.workflows.data.coco_host import coco_host
 from tests.app.workspace.fakes import WidthCaptioner, write_coco
 from tests.browser.menus import choose
+from tests.browser.waiting import idle, wait_until
 
 
 @pytest.fixture
@@ -24,14 +25,10 @@ def press(page, name):
     page.get_by_role("button", name=name).last.click()
 
 
-def settled(page):
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-
-
 def open_tab(page, name):
     page.get_by_role("tab", name=name).click()
     expect(page).to_have_url(re.compile(f"data-tab={name[:3]}"))
-    settled(page)
+    idle(page)
 
 
 def test_add_and_remove(page, server, workspace, tmp_path):
@@ -41,7 +38,7 @@ def test_add_and_remove(page, server, workspace, tmp_path):
     press(page, "Add dataset")
     expect(page.get_by_text("No such file or directory")).to_be_visible()
     page.get_by_label("References file or folder").fill(f'"{pets}"')
-    press(page, "Add dataset")
+    press(idle(page), "Add dataset")
     expect(page.get_by_text("Added my pets: 3 images, 6 references, 3 pictures, 3 boxes.")).to_be_visible()
 
     results = tmp_path / "**blip**.json"
@@ -96,7 +93,7 @@ def test_a_double_click_adds_a_dataset_once_and_chooses_it(page, server, workspa
     page.get_by_role("button", name="Add dataset").dblclick()
     expect(page).to_have_url(re.compile(r"\?dataset=pets$"))
     expect(page.get_by_text("Added pets: 2 images")).to_be_visible()
-    settled(page)
+    idle(page)
     expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
 
     open_tab(page, "Add results")
@@ -114,12 +111,12 @@ def test_a_stale_tab_leaves_alone_what_has_taken_a_name(page, server, workspace,
     page.goto(f"{server.url}/data?dataset=pets")
     page.get_by_role("button", name="Dismiss").first.dblclick(delay=150)
     expect(page.get_by_role("button", name="Dismiss")).to_have_count(1)
-    settled(page)
+    idle(page)
     assert len(list_jobs(workspace)) == 1
 
     page.get_by_role("button", name="Remove").first.click()
     expect(page.get_by_text("Remove the dataset 'pets'")).to_be_visible()
-    settled(page)
+    idle(page)
     remove(workspace, "pets")
     add_pets(workspace, pets, "newer")
     press(page, "Yes, remove")
@@ -149,7 +146,7 @@ def test_moved_pictures_are_found_and_a_model_is_renamed(page, server, workspace
     expect(page).to_have_url(re.compile("models=first"))
     assert [stored.model for stored in workspace.results("pets")] == ["first", "epoch2"]
 
-    settled(page)
+    idle(page)
     page.locator(".st-key-navigation").get_by_role("link", name="Browse").click()
     expect(page.locator(".caplens-card img")).to_have_count(1)
 
@@ -174,20 +171,20 @@ def test_results_are_previewed_and_corrected_before_they_are_stored(page, server
     expect(page.get_by_test_id("stTable").get_by_text("A [pup](x) <b>")).to_be_visible()
     expect(page.get_by_role("button", name="Add results")).to_be_disabled()
 
-    settled(page)
+    idle(page)
     choose(page, "Image column", "shot")
     expect(page.get_by_test_id("stTable").get_by_text("A pup <b>")).to_be_visible()
     expect(page.get_by_text("took the model's reasoning off 1 text")).to_be_visible()
     assert workspace.results("pets") == []
 
-    settled(page)
+    idle(page)
     page.get_by_role("button", name="Add results").dblclick()
     expect(page.get_by_text("Added run: captions for 2 of the 2 images")).to_be_visible()
     expect(page.get_by_test_id("stTable")).to_have_count(0)
     assert workspace.captions(workspace.results("pets")[0]).tolist() == ["A pup <b>", "A kitten"]
 
     page.goto(f"{server.url}/data?dataset=pets")
-    settled(page)
+    idle(page)
     with page.expect_download() as download:
         page.get_by_role("button", name="Download", exact=True).click()
     assert "<think>Hm." in download.value.path().read_text("utf-8")
@@ -206,12 +203,11 @@ def test_leaving_the_page_asks_first_while_a_file_is_on_its_way(server, page, wo
     link.click()
     assert len(questions) == 1 and "still being uploaded" in questions[0]
 
-    while not held:
-        page.wait_for_timeout(50)
+    wait_until(page, lambda: held)
     held[0].continue_()
     expect(sending).to_have_count(0)
     expect(page.get_by_test_id("stFileChip")).to_contain_text("run.csv")
-    settled(page)
+    idle(page)
     link.click()
     expect(page).to_have_url(re.compile("/browse"))
     assert len(questions) == 1

@@ -5,7 +5,8 @@ from playwright.sync_api import expect
 
 from app.workspace.models import added_models
 from tests.app.models.chat_server import ChatServer, fault
-from tests.browser.test_data_page import press, settled
+from tests.browser.test_data_page import press
+from tests.browser.waiting import idle
 
 
 def test_add_an_endpoint_try_it_and_remove_it(page, server, workspace, tmp_path):
@@ -18,7 +19,7 @@ def test_add_an_endpoint_try_it_and_remove_it(page, server, workspace, tmp_path)
         page.get_by_role("textbox", name="Base URL").fill(endpoint.url)
         page.get_by_role("button", name="Add model").dblclick()
         expect(page.get_by_text("Added *vlm*.")).to_be_visible()
-        settled(page)
+        idle(page)
         assert list(added_models(workspace)) == ["*vlm*"] and not endpoint.requests
 
         usual, endpoint.usual = endpoint.usual, lambda request: fault(401)

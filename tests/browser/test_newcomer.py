@@ -7,7 +7,7 @@ from PIL import Image, ImageOps
 
 from analysis.data.samples import sample_dataset
 from tests.browser.menus import choose
-from tests.browser.test_pictures import settled
+from tests.browser.waiting import settled
 from tests.dic_models.pretrained import tiny
 
 expect = pytest.importorskip("playwright.sync_api").expect

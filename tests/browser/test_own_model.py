@@ -10,7 +10,8 @@ from analysis.base.errors import CapLensError
 from analysis.base.progress import silent
 from dic_models.pretrained.hub import fetch_file
 from dic_models.pretrained.repository import WEIGHTS, Repository
-from tests.browser.test_pictures import PHOTOS, settled
+from tests.browser.test_pictures import PHOTOS
+from tests.browser.waiting import settled
 from tests.conftest import unavailable
 
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"

@@ -7,8 +7,8 @@ from pypdf import PdfReader
 
 from tests.app.workflows.own_photos import write_own_photos
 from tests.browser.menus import choose
-from tests.browser.test_pictures import settled
 from tests.browser.test_report_pages import download, open_page
+from tests.browser.waiting import settled
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

@@ -10,19 +10,11 @@ from analysis.data.samples import sample_dataset
 from app.workflows.data.importing import add_dataset
 from app.workspace.checkpoints import BUNDLED, bundled_folder
 from tests.analysis.charts.planted import add_planted
-from tests.browser.menus import uploader
+from tests.browser.menus import options_of, uploader
+from tests.browser.waiting import settled
 
 PHOTOS = sample_dataset().images["path"]
 MODELS = [model for model in BUNDLED if bundled_folder(model).exists()]
-
-
-def settled(page):
-    """The page once its run is over and drawn. A click on a widget that is being redrawn can be lost."""
-    for _ in range(2):
-        expect(page.locator("[class*=st-key-working-]")).to_have_count(0)
-        page.wait_for_selector("[data-testid=stApp][data-test-script-state=notRunning]")
-        page.wait_for_timeout(700)
-    return page
 
 
 @contextmanager
@@ -49,6 +41,7 @@ def test_an_upload_gets_every_models_caption_and_a_word_shows_its_regions(
     expect(page.get_by_text("is empty (0 bytes)")).to_be_visible()
     expect(page.locator(".caption-words", has_text="motorcycle")).to_have_count(len(MODELS))
     expect(page.locator(".st-key-explanation-ud-dic")).to_contain_text("likely")
+    expect(settled(page).get_by_text("is empty (0 bytes)")).to_be_visible()
     extracted = cache_writes(workspace)
 
     word = settled(page).locator(".st-key-caption-ud .caption-words button").last
@@ -79,9 +72,7 @@ def test_uploads_are_listed_after_a_reload_and_to_no_other_browser(page, browser
 
     def listed_uploads(visitor):
         expect(visitor.get_by_role("combobox", name="Picture")).to_have_value(re.compile(r"^red\.png"))
-        settled(visitor).get_by_role("combobox", name="Picture").click()
-        expect(visitor.get_by_role("option", name="horse-woman-0")).to_be_visible()
-        return [label.split()[0] for label in visitor.get_by_role("option", name="upload").all_inner_texts()]
+        return [label.split()[0] for label in options_of(settled(visitor), "Picture") if "(upload" in label]
 
     page.goto(f"{server.url}/compare?dataset=planted&models=biased")
     expect(page.get_by_role("button", name="Next")).to_be_visible()
@@ -91,6 +82,9 @@ def test_uploads_are_listed_after_a_reload_and_to_no_other_browser(page, browser
     assert listed_uploads(page) == ["red.png", "blue.png"]
     with second_visitor(browser, page) as other:
         assert listed_uploads(other) == ["red.png"]
+    max((workspace.root / "uploads").iterdir(), key=lambda path: Image.open(path).getpixel((0, 0))[2]).unlink()
+    page.reload()
+    assert listed_uploads(page) == ["red.png"]
 
 
 def test_clicking_an_object_erases_it_and_any_number_of_objects_gives_a_page(

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from app.server.guard import SignInCookie
 from app.workspace.studies import study_store
 from app.workspace.workspace import Workspace
 from tests.analysis.studies.simulation import causal_study
@@ -127,7 +128,9 @@ def test_the_analyst_and_a_rater_work_through_the_manuals_proxy(folder, store, s
         link = f"{public}/rate/{rater.token}"
         expect(analyst.get_by_test_id("stMain")).to_contain_text(link)
         assert analyst.url.startswith(public) and server.secret not in analyst.url
-        [cookie] = [cookie for cookie in analyst.context.cookies() if cookie["name"].startswith("caplens")]
+        [cookie] = [
+            cookie for cookie in analyst.context.cookies() if cookie["name"] == SignInCookie(server.secret).name
+        ]
         assert cookie["secure"] and cookie["httpOnly"]
 
         answer_one(ann, link)

@@ -10,6 +10,7 @@ from app.workspace.workspace import Workspace
 from tests.analysis.studies.simulation import HOSTILE, SHOWN, careful, causal_study, create, rank_study, regions_study
 from tests.browser.conftest import PATIENCE_MS
 from tests.browser.server import Server
+from tests.browser.waiting import wait_until
 
 
 @pytest.fixture(scope="module")
@@ -199,6 +200,7 @@ def test_a_slow_save_says_so(page, server, store):
     page.route("**/items/0", lambda route: held.append(route))
     page.keyboard.type("1\n")
     expect(page.get_by_role("status")).to_contain_text("Saving")
+    wait_until(page, lambda: held)
     held[0].continue_()
     at(page, "2 of 3")
     expect(page.locator("#waiting")).to_be_hidden()

@@ -10,7 +10,7 @@ from app.workspace.removals import Trial
 from tests.analysis.readers.files import write
 from tests.app.workspace.fakes import trials_of, write_coco
 from tests.browser.menus import choose
-from tests.browser.test_pictures import settled
+from tests.browser.waiting import settled
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

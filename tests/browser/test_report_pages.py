@@ -7,7 +7,7 @@ from pypdf import PdfReader
 
 from analysis.audit.report import Report
 from tests.analysis.charts.planted import add_planted, planted
-from tests.browser.menus import uploader
+from tests.browser.menus import choose, uploader
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -72,8 +72,7 @@ def test_from_a_point_and_a_cell_to_the_pictures_and_the_files(server, page, wor
 
     saved = download(page, page.get_by_role("button", name="Export"), "Saved report", tmp_path)
     assert Report.open(saved).models == ["biased"]
-    page.get_by_role("combobox", name="Dataset").click()
-    page.get_by_role("option", name="samples").click()
+    choose(page, "Dataset", "samples")
     expect(page.get_by_text("Saved figures (")).to_be_visible()
     expect(page).not_to_have_url(re.compile("biased"))
     page.get_by_test_id("stPopoverButton").filter(has_text="Open").click()

@@ -7,7 +7,7 @@ import pytest
 
 from tests.app.workflows.removal.conftest import toy  # noqa: F401 (a fixture)
 from tests.browser.menus import choose
-from tests.browser.test_pictures import settled
+from tests.browser.waiting import settled
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

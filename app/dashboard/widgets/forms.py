@@ -8,7 +8,8 @@ from typing import Any
 import streamlit as st
 
 from analysis.base.errors import CapLensError
-from app.dashboard.actions import action_button, leave_message, message_at
+from app.dashboard.actions import action_button
+from app.dashboard.messages import leave_message, read_message
 from app.dashboard.widgets.text import plain
 from app.dashboard.widgets.uploaders import release
 from app.workspace.workspace import Outcome
@@ -34,8 +35,8 @@ class Form:
         return st.file_uploader(label, key=self.key(field), **style)
 
     def show_outcome(self) -> None:
-        """Say what the last press did, until the visitor goes on."""
-        outcome: Sequence[Outcome] | str = message_at(self.name) or []
+        """Say what the last press did."""
+        outcome: Sequence[Outcome] | str = read_message(self.name) or []
         with st.container():
             if isinstance(outcome, str):
                 st.error(plain(outcome), icon=":material/error:")

@@ -11,6 +11,7 @@ from analysis.base.notes import counted
 from analysis.charts.names import shown_name, with_shown_names
 from app.dashboard.actions import action_button
 from app.dashboard.audits import chosen_lists
+from app.dashboard.messages import redraw
 from app.dashboard.session import Session
 from app.dashboard.widgets.text import plain
 from app.jobs.job import Job, State, list_jobs
@@ -94,7 +95,7 @@ def watch(job: Job) -> None:
 def _progress(job: Job) -> None:
     state = job.state()
     if state.status != "running":
-        st.rerun()
+        redraw()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.progress(min(state.done / state.total, 1.0) if state.total else 0.0, plain(_position(state)))
         action_button("Cancel", job.id, job.cancel)

@@ -14,7 +14,7 @@ from app.dashboard.widgets.choices import mirror
 from app.dashboard.widgets.notices import warn_of_changes
 from app.dashboard.widgets.text import plain
 from app.dashboard.widgets.uploaders import take_uploads
-from app.workspace.uploads import open_upload, store_upload
+from app.workspace.uploads import has_upload, open_upload, store_upload
 
 KEY = "picture"
 LISTED = 300  # Sending every id of a large dataset would slow each click. The rest can be typed.
@@ -35,7 +35,7 @@ def choose_picture(session: Session) -> Chosen:
     image_id = None if upload else _find(session, wanted)
     current = image_id or wanted
     place = 0 if image_id is None else ids.get_loc(image_id)
-    options = list(dict.fromkeys([*uploads(), *ids[max(0, place - LISTED // 2) :][:LISTED], current]))
+    options = list(dict.fromkeys([*uploads(session), *ids[max(0, place - LISTED // 2) :][:LISTED], current]))
 
     with st.container(horizontal=True, vertical_alignment="bottom", key="picture-choice"):
         st.selectbox(
@@ -77,9 +77,9 @@ def select_picture(label: str) -> None:
     address.change({KEY: label})
 
 
-def uploads() -> list[str]:
-    """List the labels of this browser's uploads, oldest first."""
-    return _uploads_of(visitor())
+def uploads(session: Session) -> list[str]:
+    """List the labels of this browser's uploads that the workspace still holds, oldest first."""
+    return [label for label in _uploads_of(visitor()) if has_upload(session.workspace, label)]
 
 
 @st.cache_resource(max_entries=1000, show_spinner=False)
@@ -88,8 +88,8 @@ def _uploads_of(name: str) -> list[str]:
 
 
 def _remember_upload(label: str) -> None:
-    if label not in uploads():
-        uploads().append(label)
+    if label not in (labels := _uploads_of(visitor())):
+        labels.append(label)
 
 
 def _find(session: Session, wanted: str) -> str | None:

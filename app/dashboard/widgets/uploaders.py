@@ -9,7 +9,8 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from analysis.base.errors import CapLensError
-from app.dashboard.actions import Turn, leave_message, message_at
+from app.dashboard.actions import Turn
+from app.dashboard.messages import leave_message, read_message
 
 Kept = TypeVar("Kept")
 
@@ -20,7 +21,7 @@ def take_uploads(
     """Draw an uploader that gives each file's name and content to `keep`, once, and then stands empty.
 
     `keep` must not call Streamlit, and refuses a file by raising `CapLensError`. If it kept any, its results go to
-    `then`, which may change the address. Return the refusals' messages, until the visitor goes on.
+    `then`, which may change the address. Return the refusals' messages, until the visitor's next step.
     The label identifies the uploader, so no two on a page may share one.
     """
     turn = Turn.of(label)
@@ -49,7 +50,7 @@ def take_uploads(
         turn.take(keep_each, finish)
     # No `on_change` callback: a click can stop one half way, or have it called again on files that were freed.
     st.file_uploader(label, key=key, **style)
-    return message_at(label) or []
+    return read_message(label) or []
 
 
 def release(files: UploadedFile | list[UploadedFile] | None) -> None:

@@ -70,7 +70,7 @@ def failing(workspace, progress, expected):
     raise CapLensError("Mend *the* file.") if expected else ZeroDivisionError("a bug")
 
 
-def wait_for(condition, seconds=120):
+def wait_for(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"

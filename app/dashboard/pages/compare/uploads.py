@@ -18,7 +18,7 @@ UPLOADS_SHOWN = 12
 
 def show_uploads(session: Session) -> None:
     """Offer the panel if there are several uploads. The models run only while it is open."""
-    latest = uploads()[-UPLOADS_SHOWN:]
+    latest = uploads(session)[-UPLOADS_SHOWN:]
     if len(latest) < 2 or not session.runnable:
         return
     panel = st.expander(

@@ -11,6 +11,7 @@ from analysis.studies.store import Store
 from analysis.studies.study import Study, design_summary, progress_summary
 from app.dashboard import address
 from app.dashboard.actions import single_click
+from app.dashboard.messages import redraw
 from app.dashboard.pages.human_evaluation.choice import (
     FORM_CLOSED,
     NEW,
@@ -104,4 +105,4 @@ def _follow(store: Store, study: Study, shown: str) -> None:
     with suppress(CapLensError):  # The full run shows the error.
         if store.revision(study) == shown:
             return
-    st.rerun()
+    redraw()

@@ -8,6 +8,7 @@ import streamlit as st
 from analysis.data.contract import CutShort
 from analysis.data.pictures import Picture
 from app.dashboard.background import ask, await_quick, show_unfinished
+from app.dashboard.messages import redraw
 from app.dashboard.navigation import show_link
 from app.dashboard.session import Session
 from app.dashboard.widgets.picture_choice import choose_picture
@@ -50,7 +51,7 @@ def _show_caption(session: Session, entry: ModelEntry, picture: Picture) -> None
         show_unfinished(work, f"trial-{entry.name}")
         return
     if not was_finished:
-        st.rerun()  # The card above was drawn before the model was loaded.
+        redraw()  # The card above was drawn before the model was loaded.
     [caption] = work.result
     st.html(f'<p style="white-space:pre-line">{escape(caption.strip()) or "<i>(empty caption)</i>"}</p>')
     if isinstance(caption, CutShort):
