@@ -21,6 +21,12 @@ job_kinds.register()
 os.environ["PYTHONPATH"] = os.pathsep.join([str(REPOSITORY / "tests/site"), str(REPOSITORY)])
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Run one worker more than there are cores, since a test often waits for a page, a job or a timeout."""
+    return os.cpu_count() + 1
+
+
 def unavailable(reason):
     """Skip, except in CI, which installs everything and so must not pass by skipping."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
