@@ -61,6 +61,14 @@ def offer_check(session: Session, audit: Audit) -> None:
         job_button(job, "Check against the pictures", CHECKING, session.dataset_key)
 
 
+def note_models_not_run(session: Session) -> None:
+    """Name the models that are too many to be on show, on a page that runs models."""
+    if session.hidden and not address.get("models"):
+        names = [name for model, name in shown_names(session.styles).items() if model in session.hidden]
+        some = listed(names) if len(names) <= 3 else f"{len(names)} more models, such as {names[-1]}"
+        st.caption(plain(f"Not shown: {some}. Choose any in the sidebar."))
+
+
 def note_models_left_out(session: Session) -> None:
     """Say why a model that has captions, or that was picked in the sidebar, is missing from the page."""
     hidden = [model for model in session.beyond_usual if model not in session.results]

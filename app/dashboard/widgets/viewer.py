@@ -12,6 +12,7 @@ import streamlit as st
 from PIL import Image, ImageOps
 
 from analysis.data.pictures import Picture
+from app.dashboard.widgets.box_labels import Area, place_labels
 from app.dashboard.widgets.choices import selection
 
 SHOWN_SIDE = 768
@@ -47,8 +48,6 @@ def picture_figure(image: Image.Image, boxes: Sequence[Box], width: int) -> go.F
         source=_data_url(image), x=0, y=0, sizex=across, sizey=down, xref="x", yref="y", sizing="stretch", layer="below"
     )
     height = min(round(width * max(down / across, 0.4)), TALLEST)
-    line_height = 20 / min(width / across, height / down)
-    written: list[tuple[float, float]] = []
     for box in boxes:
         left, top, right, bottom = (value * side for value, side in zip(box.corners, [across, down] * 2, strict=True))
         thickness = 1.5 + 4 * box.strength
@@ -65,40 +64,33 @@ def picture_figure(image: Image.Image, boxes: Sequence[Box], width: int) -> go.F
             hoverinfo="text",
             text=escape(box.label),
         )
-        if box.tagged:
-            whole = list(box.corners) == [0, 0, 1, 1]  # Its label goes bottom right, clear of the objects' labels.
-            anchor = "left" if left < 0.65 * across and not whole else "right"
-            x = left if anchor == "left" else right
-            y = min(down if whole else _label_top(top, bottom, line_height), down - line_height)
-            while any(abs(x - u) < 6 * line_height and abs(y - v) < line_height for u, v in written):
-                y += line_height / (-4 if top > down / 2 or whole else 4)
-            written.append((x, y))
-            figure.add_annotation(
-                x=x,
-                y=y,
-                text=escape(box.label),
-                showarrow=False,
-                xanchor=anchor,
-                yanchor="top",
-                bgcolor="rgba(20,20,24,0.78)",
-                bordercolor=box.colour,
-                font={"color": "white", "size": 12},
-            )
+    _write_labels(figure, boxes, image.size, min(width / across, height / down))
     figure.update_xaxes(visible=False, range=[0, across], constrain="domain", constraintoward="left")
     figure.update_yaxes(visible=False, range=[down, 0], scaleanchor="x", constrain="domain", constraintoward="top")
     figure.update_layout(height=height, margin={"l": 0, "r": 0, "t": 0, "b": 0}, showlegend=False)
     return figure.update_layout(paper_bgcolor="rgba(0,0,0,0)", plot_bgcolor="rgba(0,0,0,0)")
 
 
-def _label_top(top: float, bottom: float, line_height: float) -> float:
-    """Place a label inside its box, or, where it would hide much of the box, above it or else below it.
-
-    >>> _label_top(50, 150, 20), _label_top(50, 80, 20), _label_top(5, 35, 20)
-    (50, 30, 35)
-    """
-    if bottom - top >= 3 * line_height:
-        return top
-    return top - line_height if top >= line_height else bottom
+def _write_labels(figure: go.Figure, boxes: Sequence[Box], size: tuple[int, int], scale: float) -> None:
+    """`scale` is how many pixels on the page each of the picture's takes."""
+    shown = np.array([*size, *size]) * scale
+    areas = [Area(*(shown * box.corners)) for box in boxes]
+    tagged = [(area, box) for area, box in zip(areas, boxes, strict=True) if box.tagged]
+    places = place_labels([(area, box.label) for area, box in tagged], areas, Area(0, 0, *shown[2:]))
+    for (area, box), place in zip(tagged, places, strict=True):
+        # A label's width is only an estimate, so it is pinned by the side that meets its box or the picture's edge.
+        by_right = np.isclose(place.right, [area.left, area.right, shown[2]]).any()
+        figure.add_annotation(
+            x=(place.right if by_right else place.left) / scale,
+            y=(place.top + place.bottom) / 2 / scale,
+            text=escape(box.label),
+            showarrow=False,
+            xanchor="right" if by_right else "left",
+            yanchor="middle",
+            bgcolor="rgba(20,20,24,0.78)",
+            bordercolor=box.colour,
+            font={"color": "white", "size": 12},
+        )
 
 
 def _data_url(image: Image.Image) -> str:

@@ -50,6 +50,16 @@ def test_models_with_captions_come_first_and_get_the_first_colours(workspace):
     assert f'{COLOURS[0]}" aria-hidden="true">●</span> <b>biased' in html(page)
 
 
+def test_compare_names_the_models_that_are_too_many_to_show(workspace):
+    add_planted(workspace)
+    workspace.put_results("planted", "third", planted()[1]["biased"], "results.json")
+    notes = [note.value for note in visit("compare", {"dataset": "planted"}).caption]
+    assert any("Not shown" in note and "AoA" in note for note in notes)
+    assert not any(
+        "Not shown" in note.value for note in visit("compare", {"dataset": "planted", "models": "ud"}).caption
+    )
+
+
 def test_a_released_upload_leaves_the_server_s_memory(monkeypatch):
     manager, files = MemoryUploadedFileManager("/upload"), [UploadedFileRec(name, name, "", b"x") for name in "ab"]
     for file in files:

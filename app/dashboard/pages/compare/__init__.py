@@ -17,6 +17,7 @@ from app.dashboard.pages.compare.captions import (
 from app.dashboard.pages.compare.explanation import can_explain, choose_view, show_explanation
 from app.dashboard.pages.compare.uploads import show_uploads
 from app.dashboard.session import Session
+from app.dashboard.widgets.notices import note_models_not_run
 from app.dashboard.widgets.picture_choice import Chosen, choose_picture
 from app.dashboard.widgets.sending import offer_sending
 
@@ -36,6 +37,7 @@ def render(session: Session) -> None:
     with st.container():  # Each part keeps its place whether or not it is empty, or what follows is drawn twice.
         show_uploads(session)
         offer_sending(session)
+        note_models_not_run(session)
     paragraphs = [caption for caption in captions if caption.is_paragraph]
     sentences = [caption for caption in captions if not caption.is_paragraph]
     view_above, paragraph_rows, sentence_rows = st.container(), st.container(), st.container()

@@ -21,6 +21,7 @@ from app.dashboard.pages.confounders.words import choose_followed
 from app.dashboard.session import Session
 from app.dashboard.widgets.choices import UNLABELLED, choose_one
 from app.dashboard.widgets.exhibits import show_chart
+from app.dashboard.widgets.notices import note_models_not_run
 from app.dashboard.widgets.sending import offer_sending
 from app.dashboard.widgets.text import plain
 from app.models.erasing_tools import open_eraser
@@ -49,6 +50,7 @@ def show_inspector(session: Session, picture: Picture, image_id: str | None) -> 
     if stored := [model for model in session.models if model not in (*session.runnable, *session.unsent)]:
         st.caption(plain(f"{', '.join(stored)}: stored captions only. Use Whole dataset to export erased pictures."))
     offer_sending(session)
+    note_models_not_run(session)
 
 
 def _show_measured(session: Session, inspection: Inspection, models: Sequence[Model], image_id: str | None) -> None:

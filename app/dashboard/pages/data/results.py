@@ -61,7 +61,7 @@ def results_form(session: Session) -> None:
         f"Any model's captions of **{plain(dataset)}**, the dataset chosen in the sidebar: JSON, a table, a workbook, "
         "Parquet, an evaluation log or a batch's output. You see what was read before it is added."
     )
-    form, top = Form("add-results"), st.container()
+    form = Form("add-results")
     upload = choose_source("results", UPLOAD) == UPLOAD
     files = _choose_files(form, upload)
     name = name_field("Model name (optional)", form)
@@ -73,8 +73,7 @@ def results_form(session: Session) -> None:
         with preview_place:
             _show_preview(preview)
     overwrite = st.checkbox("Replace results that have the same name", key=form.key("replace"))
-    with st.container() if files else top:  # A preview pushes the top out of sight.
-        form.show_outcome()
+    form.show_outcome()  # By the button, since a preview pushes the top out of sight.
 
     def add() -> list[Outcome]:
         with request.opened(workspace) as (paths, options):
