@@ -27,6 +27,11 @@ def pytest_xdist_auto_num_workers():
     return os.cpu_count() + 1
 
 
+def pytest_collection_modifyitems(items):
+    """Run the analysis's short files last, so that the workers end together."""
+    items.sort(key=lambda item: item.nodeid.startswith("tests/analysis/"))
+
+
 def unavailable(reason):
     """Skip, except in CI, which installs everything and so must not pass by skipping."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
